@@ -1,0 +1,3 @@
+from senti_ray.cli import main
+
+main()

@@ -1,0 +1,47 @@
+"""How any command starts and ends: a mistake is one line and exit status 2."""
+
+import os
+import signal
+import sys
+from typing import NoReturn
+
+import typer
+
+from senti_ray.errors import SentiRayError, TrainingError
+
+
+def new_app(summary: str) -> typer.Typer:
+    return typer.Typer(
+        help=summary, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
+    )
+
+
+def say(line: str) -> None:
+    print(line, file=sys.stderr, flush=True)
+
+
+def stop_on_sigterm() -> None:
+    """Like Ctrl-C. Ray replaces this handler as it starts."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+
+
+def _fail(message: str, status: int) -> NoReturn:
+    say(f"senti-ray: {' '.join(message.split())}")
+    sys.exit(status)
+
+
+def run_app(app: typer.Typer) -> NoReturn:
+    stop_on_sigterm()
+    try:
+        sys.exit(app(standalone_mode=False))
+    except SentiRayError as error:
+        _fail(str(error), 1 if isinstance(error, TrainingError) else 2)
+    except typer.TyperException as error:
+        _fail(f"{error.format_message()} See --help.", 2)
+    except (typer.Abort, KeyboardInterrupt):
+        sys.exit(130)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)
+    except OSError as error:
+        _fail(str(error), 2)

@@ -1,0 +1,1 @@
+"""The ways of steering a reply: responders write one, rewriters edit one."""

@@ -1,0 +1,74 @@
+"""The method table. `Bot`, the Serve graph and `train` are all built from it."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from senti_ray.errors import SentiRayError
+from senti_ray.settings import suggest
+
+# A two-pole method leaves targets in this range to the base.
+MIDDLE = (0.4, 0.6)
+
+
+@dataclass(frozen=True)
+class Part:
+    """A responder or a rewriter. It is named by its path so that this table loads no torch."""
+
+    name: str
+    implementation: str
+    stages: tuple[str, ...]  # besides the classifier, which every part has
+
+
+@dataclass(frozen=True)
+class Method:
+    control: Literal["none", "continuous", "poles"]
+    responder: Part
+    rewriter: Part | None = None
+
+    @property
+    def stages(self) -> tuple[str, ...]:
+        middle = BASE.stages if self.control == "poles" else ()
+        return (*self.responder.stages, *middle, *self.rewriting_stages)
+
+    @property
+    def rewriting_stages(self) -> tuple[str, ...]:
+        return ("classifier", *(self.rewriter.stages if self.rewriter else ()))
+
+    def leaves_to_base(self, target: float | None) -> bool:
+        return target is None or (self.control == "poles" and MIDDLE[0] <= target <= MIDDLE[1])
+
+    def route(self, target: float | None) -> tuple[Part, Part | None]:
+        """The responder, and the rewriter if any, that answer this target."""
+        if not self.leaves_to_base(target):
+            return self.responder, self.rewriter
+        return (BASE if self.control == "poles" else self.responder), None
+
+
+def _seq2seq(name: str, *stages: str) -> Part:
+    return Part(name, "senti_ray.control.seq2seq:Seq2SeqResponder", stages or (name,))
+
+
+BASE = _seq2seq("base")
+_CYCLEGAN = Part("cyclegan", "senti_ray.control.cyclegan:CycleGanRewriter", ("cyclegan", "fluency"))
+_PLUG_AND_PLAY = Part(
+    "plug_and_play",
+    "senti_ray.control.plug_and_play:PlugAndPlayRewriter",
+    ("plug_and_play", "vrae", "fluency"),
+)
+
+# In order of preference, for a request that names no method.
+METHODS = {
+    "persona": Method("continuous", _seq2seq("persona")),
+    "dual": Method("poles", _seq2seq("dual")),
+    "tagged": Method("poles", _seq2seq("tagged")),
+    "rl": Method("poles", _seq2seq("rl", "rl_negative", "rl_positive")),
+    "cyclegan": Method("poles", BASE, _CYCLEGAN),
+    "plug_and_play": Method("continuous", BASE, _PLUG_AND_PLAY),
+    "base": Method("none", BASE),
+}
+
+
+def find_method(name: str) -> Method:
+    if name not in METHODS:
+        raise SentiRayError(f"unknown method {name!r:.40}; {suggest(name[:40], list(METHODS))}")
+    return METHODS[name]

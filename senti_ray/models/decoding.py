@@ -1,0 +1,122 @@
+"""One greedy or sampling loop, and one beam search, over `step(tokens, state)`."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import torch
+from pydantic import Field
+from torch import Tensor
+
+from senti_ray.settings import Settings
+from senti_ray.text.vocabulary import BOS, EOS, GAP, PAD, UNK
+
+# Every tensor of a state has the batch first, so rows can be dropped and reordered.
+State = tuple[Tensor, ...]
+# tokens [B], state -> log-probabilities [B, V], next state
+Step = Callable[[Tensor, State], tuple[Tensor, State]]
+
+BANNED = (PAD, BOS, UNK, GAP)
+
+
+class Decoding(Settings):
+    temperature: float = Field(0.7, ge=0, le=10, description="0 is greedy.")
+    top_k: int = Field(20, ge=0, description="0 keeps every word.")
+    top_p: float = Field(1.0, gt=0, le=1)
+    beam: int = Field(1, ge=1, le=32, description="Over 1, beam search replaces sampling.")
+    no_repeat: int = Field(2, ge=0, le=10, description="Length of n-grams that may not recur.")
+
+
+def take_rows(state: State, rows: Tensor) -> State:
+    return tuple(part[rows] for part in state)
+
+
+def row_noise(seeds: Sequence[Sequence[int]], length: int, device: torch.device) -> Tensor:
+    """Uniform numbers [B, T]. Each row has its own stream, so its batch cannot affect it."""
+    rows = [np.random.default_rng(seed).random(length, np.float32) for seed in seeds]
+    return torch.from_numpy(np.stack(rows)).to(device)
+
+
+def _restrict(log_probs: Tensor, written: Tensor, no_repeat: int, banned: Sequence[int]) -> Tensor:
+    """Rule out, in place, the tokens that may not follow `written` [B, t]."""
+    length = written.shape[1]
+    log_probs[:, [*banned, EOS] if length == 0 else list(banned)] = -torch.inf
+    if no_repeat and length >= no_repeat:
+        grams = written.unfold(1, no_repeat, 1)
+        same_start = (grams[..., :-1] == written[:, None, length - no_repeat + 1 :]).all(-1)
+        log_probs.scatter_(1, grams[..., -1].masked_fill(~same_start, PAD), -torch.inf)
+    return log_probs
+
+
+def choose(log_probs: Tensor, noise: Tensor, options: Decoding) -> Tensor:
+    """One token per row, by inverting the cumulative distribution: [B, V], [B] -> [B]."""
+    if options.temperature == 0:
+        return log_probs.max(-1).indices
+    ids = None
+    if options.top_k or options.top_p < 1:
+        size = log_probs.shape[1]
+        log_probs, ids = log_probs.topk(min(options.top_k or size, size))
+    shifted = log_probs - log_probs.amax(-1, keepdim=True)
+    probs = (shifted / max(options.temperature, 1e-6)).softmax(-1)
+    if options.top_p < 1:
+        probs = probs * (probs.cumsum(-1) - probs < options.top_p)
+    cumulative = probs.cumsum(-1)
+    # The draw lies in (0, total], so it never lands on a token of probability zero.
+    picked = torch.searchsorted(cumulative, (1 - noise[:, None]) * cumulative[:, -1:])
+    return (picked if ids is None else ids.gather(1, picked))[:, 0]
+
+
+@torch.no_grad()
+def decode(
+    step: Step, state: State, noise: Tensor, options: Decoding, banned: Sequence[int] = BANNED
+) -> Tensor:
+    """Token ids [B, T], as long as `noise` at most. A row that ran out of room has no EOS."""
+    if options.beam > 1:
+        return _beam_search(step, state, noise.shape[1], options, banned)
+    written = torch.full(noise.shape, PAD, device=noise.device)
+    active = torch.arange(len(noise), device=noise.device)
+    tokens = torch.full_like(active, BOS)
+    for position in range(noise.shape[1]):
+        log_probs, state = step(tokens, state)
+        log_probs = _restrict(log_probs, written[active, :position], options.no_repeat, banned)
+        tokens = choose(log_probs, noise[active, position], options)
+        written[active, position] = tokens
+        unfinished = tokens != EOS
+        if not unfinished.any():
+            return written[:, : position + 1]
+        if not unfinished.all():
+            active, tokens = active[unfinished], tokens[unfinished]
+            state = take_rows(state, unfinished)
+    return written
+
+
+def _beam_search(
+    step: Step, state: State, length: int, options: Decoding, banned: Sequence[int]
+) -> Tensor:
+    """Ranks by log P / N. A finished hypothesis stays in its beam, continued by PAD at no cost."""
+    size, width, device = len(state[0]), options.beam, state[0].device
+    first = torch.arange(size, device=device) * width
+    state = take_rows(state, torch.arange(size * width, device=device) // width)
+    totals = torch.full((size * width,), -torch.inf, device=device).index_fill(0, first, 0)
+    written = torch.empty((size * width, 0), dtype=torch.long, device=device)
+    tokens = torch.full((size * width,), BOS, device=device)
+    finished = torch.zeros_like(tokens, dtype=torch.bool)
+    for _ in range(length):
+        log_probs, state = step(tokens, state)
+        log_probs = _restrict(log_probs, written, options.no_repeat, banned)
+        log_probs[finished] = -torch.inf
+        log_probs[finished, PAD] = 0
+        best, ids = log_probs.topk(min(width, log_probs.shape[1]))
+        extended = totals[:, None] + best
+        lengths = (written != PAD).sum(1) + ~finished
+        picks = (extended / lengths[:, None]).view(size, -1).topk(width).indices
+        picks = (picks + first[:, None] * ids.shape[1]).flatten()
+        parents = picks // ids.shape[1]
+        totals, tokens = extended.flatten()[picks], ids.flatten()[picks]
+        written = torch.cat([written[parents], tokens[:, None]], 1)
+        finished = finished[parents] | (tokens == EOS)
+        if finished.all():
+            break
+        state = take_rows(state, parents)
+    # A hypothesis that ended beats one that ran out of room.
+    ended = (finished & totals.isfinite()).view(size, width)
+    return written[first + ended.long().argmax(1)]

@@ -1,0 +1,48 @@
+"""What every stored model shares: a shape, a vocabulary, and files that hold both."""
+
+from dataclasses import asdict
+from typing import ClassVar, Self
+
+import safetensors.torch
+import torch
+from torch import nn
+
+from senti_ray.settings import Settings
+from senti_ray.store import Artifact, to_json
+from senti_ray.text.vocabulary import Vocabulary
+
+
+class Model(nn.Module):
+    """A subclass is built from `(shape, vocabulary)` alone, so it loads without a config."""
+
+    Shape: ClassVar[type[Settings]]
+
+    def __init__(self, shape: Settings, vocabulary: Vocabulary) -> None:
+        super().__init__()
+        self._shape = shape
+        self.vocabulary = vocabulary
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.parameters()).device
+
+    def files(self) -> dict[str, bytes]:
+        weights = {name: value.cpu().contiguous() for name, value in self.state_dict().items()}
+        shape = self._shape.model_dump(include=set(self.Shape.model_fields))
+        return {
+            "weights.safetensors": safetensors.torch.save(weights),
+            "shape.json": to_json(shape),
+            "vocabulary.json": to_json(asdict(self.vocabulary)),
+        }
+
+    @classmethod
+    def load(cls, artifact: Artifact, device: torch.device | str = "cpu") -> Self:
+        """The model, frozen and in eval mode."""
+        shape = cls.Shape.parse(artifact.read_json("shape.json"))
+        vocabulary = Vocabulary(**artifact.read_json("vocabulary.json"))
+        weights = safetensors.torch.load(artifact.read("weights.safetensors"))
+        # Loading must not disturb the caller's random numbers.
+        with torch.random.fork_rng(devices=[]):
+            model = cls(shape, vocabulary)
+        model.load_state_dict(weights)
+        return model.to(device).eval().requires_grad_(False)

@@ -1,0 +1,47 @@
+"""Whether a reply belongs to a post: the paper's second coherence model."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from senti_ray.models.layers import BiGRU, RecurrentShape, dropout, embedding_table, masked_mean
+from senti_ray.models.model import Model
+from senti_ray.text.vocabulary import PAD, Vocabulary
+
+
+class PairModel(Model):
+    """Two encoders and an MLP on [u; v; u*v; |u-v|]. A linear head on [u; v] could not match."""
+
+    Shape = RecurrentShape
+    SHARPNESS = 12.0  # turns a cosine into a logit
+
+    def __init__(self, shape: RecurrentShape, vocabulary: Vocabulary) -> None:
+        super().__init__(shape, vocabulary)
+        self.shape = shape
+        E, H = shape.embedding, shape.hidden
+        self.embedding = embedding_table(len(vocabulary), E)
+        self.post_encoder = BiGRU(E, H, shape.layers)
+        self.reply_encoder = BiGRU(E, H, shape.layers)
+        self.head = nn.Sequential(nn.Linear(4 * (E + H) + 1, H), nn.ReLU(), nn.Linear(H, 1))
+
+    def encode(self, posts: Tensor, replies: Tensor) -> tuple[Tensor, Tensor]:
+        """[B, S], [B, T] -> unit vectors u, v [B, E + H]."""
+        return self._encode(self.post_encoder, posts), self._encode(self.reply_encoder, replies)
+
+    def match(self, u: Tensor, v: Tensor) -> Tensor:
+        """Logits [B]."""
+        cosine = (u * v).sum(-1, keepdim=True) * self.SHARPNESS
+        logits: Tensor = self.head(torch.cat([u, v, u * v, (u - v).abs(), cosine], -1))
+        return logits[:, 0].float()
+
+    def forward(self, posts: Tensor, replies: Tensor) -> Tensor:
+        """The probability [B] that each pair is real."""
+        return self.match(*self.encode(posts, replies)).sigmoid()
+
+    def _encode(self, encoder: BiGRU, ids: Tensor) -> Tensor:
+        mask = ids != PAD
+        vectors = dropout(self.embedding(ids), self.shape.dropout, self.training)
+        # The shared bag of words lets a repeated word count from the first step.
+        bag = F.normalize(masked_mean(vectors, mask), dim=-1)
+        read = F.normalize(masked_mean(encoder(vectors, mask)[0], mask), dim=-1)
+        return torch.cat([bag, read], -1) * 0.5**0.5

@@ -1,0 +1,45 @@
+"""A user's file as bytes, text or lines."""
+
+import re
+import sys
+from pathlib import Path
+
+import pyarrow as pa
+from charset_normalizer import from_bytes
+
+from senti_ray.errors import SentiRayError
+
+# Given a free choice, the detector misreads short Chinese files.
+_ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp950", "cp1252"]
+_LINE_BREAK = re.compile(r"\r\n|\r|\n")
+
+
+def read_bytes(path: str) -> bytes:
+    """The content of a file, unzipped if its name says so, or of standard input for `-`."""
+    if path == "-":
+        return sys.stdin.buffer.read()
+    try:
+        content = Path(path).expanduser().read_bytes()
+        if path.lower().endswith(".gz"):
+            return bytes(pa.input_stream(pa.py_buffer(content), compression="gzip").read())
+        return content
+    except OSError as error:
+        raise SentiRayError(f"cannot read {path}: {error.strerror or error}") from None
+
+
+def decode(content: bytes, path: str) -> str:
+    match = from_bytes(
+        content, cp_isolation=_ENCODINGS, threshold=1.0, preemptive_behaviour=False
+    ).best()
+    if match is None or "\0" in (text := str(match)):
+        raise SentiRayError(f"{path} is not text in a known encoding; save it as UTF-8")
+    return text.removeprefix("\ufeff")
+
+
+def read_text(path: str) -> str:
+    return decode(read_bytes(path), path)
+
+
+def split_lines(text: str) -> list[str]:
+    """Unlike `str.splitlines`, leaves form feeds and Unicode separators inside their line."""
+    return _LINE_BREAK.split(text)

@@ -1,0 +1,49 @@
+"""Find the stretches of a text that a rewriter takes one at a time."""
+
+import re
+from collections.abc import Iterator
+
+from senti_ray.text.language import has_han
+from senti_ray.text.tokens import is_word, spans, words
+
+Span = tuple[int, int]
+
+# Fenced, inline and indented code. An indented list item is prose.
+_CODE = re.compile(
+    r"(```|~~~).*?(?:\1|\Z)|`[^`\n]++`|^(?: {4}|\t)(?![ \t]*+(?:[-*+]|\d+\.) )[^\n]*+", re.S | re.M
+)
+# A sentence ends at its stop, and at any white space that is more than a plain gap.
+_SENTENCE = re.compile(r"\S(?:\S|(?<![.!?]) (?=\S))*+")
+_CHINESE_SENTENCE = re.compile(r"[^。！？]++[。！？」』”]*+")
+
+
+def editable_spans(text: str, max_tokens: int, *, skip_code: bool) -> list[Span]:
+    """Sentences that hold words, with overlong ones divided. What lies between is never touched."""
+    prose = _CODE.sub(lambda code: "\n" * len(code[0]), text) if skip_code else text
+    return [
+        part
+        for stretch in _SENTENCE.finditer(prose)
+        for sentence in _CHINESE_SENTENCE.finditer(prose, *stretch.span())
+        for part in _divided(sentence[0], sentence.start(), max_tokens)
+    ]
+
+
+def _divided(sentence: str, offset: int, max_tokens: int) -> Iterator[Span]:
+    tokens = words(sentence)
+    places = spans(sentence, tokens)
+
+    def is_break(i: int) -> bool:
+        return places[i - 1][1] < places[i][0] or has_han(tokens[i])
+
+    start = 0
+    while start < len(tokens):
+        end = min(start + max_tokens, len(tokens))
+        if end < len(tokens):
+            breaks = [i for i in range(start + 1, end + 1) if is_break(i)]
+            pauses = [i for i in breaks if tokens[i - 1] in ",;:"]
+            unbroken = (i for i in range(end, len(tokens)) if is_break(i))
+            end = (pauses or breaks or [next(unbroken, len(tokens))])[-1]
+        # A run with no break in it, such as a long link, is left as it is.
+        if end - start <= max_tokens and any(map(is_word, tokens[start:end])):
+            yield offset + places[start][0], offset + places[end - 1][1]
+        start = end

@@ -1,0 +1,96 @@
+"""Cut text into folded words: lower case, Simplified, half-width.
+
+Folding keeps every character in its place, and every character but white space lands in exactly
+one word. That is what lets `spans` find any tokens again in the text as it was written.
+"""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from functools import cache
+from typing import Any, Literal
+
+from senti_ray.text.language import HAN, has_han, to_simplified
+
+Unit = Literal["word", "char"]
+
+# 著 and 妳 survive OpenCC, though Simplified text mostly writes 着 and 你.
+_VARIANTS = dict(zip("’‘´“”著妳", "'''\"\"着你", strict=True))
+_LETTER = f"[^\\W{HAN}]"
+_WORD = re.compile(
+    rf"[{HAN}]++(?:\s++[{HAN}]++)*+"
+    r"|\d++(?:[.,:]\d++)++"
+    # Some corpora space their clitics: "did n't", "I ' m".
+    rf"|{_LETTER}++(?:[-']{_LETTER}++)*+(?: n't\b| ?' ?(?:s|m|t|d|re|ve|ll)\b(?!'))?"
+    r"|\.{2,}+|\S"
+)
+_WIDE = f"[{HAN}\u3000-\u303f\uff00-\uffef]"
+_SPACE_BESIDE_CHINESE = re.compile(f"(?<={_WIDE}) | (?={_WIDE})")
+_NOT_WORD = re.compile(r"\W+")
+
+
+class _FoldedCharacters(dict[int, str]):
+    def __missing__(self, code: int) -> str:
+        character = chr(code)
+        folded = _VARIANTS.get(character) or unicodedata.normalize("NFKC", character).lower()
+        if unicodedata.category(character) in ("Cc", "Cf", "Cs"):
+            folded = " "
+        self[code] = folded if len(folded) == 1 else character
+        return self[code]
+
+
+_FOLDED = _FoldedCharacters()
+
+
+def normalise(text: str) -> str:
+    """Tidy a text for the corpus. Segmented and unsegmented Chinese come out the same."""
+    text = " ".join(text.split())
+    if text.isascii():
+        return text
+    return _SPACE_BESIDE_CHINESE.sub("", unicodedata.normalize("NFC", text))
+
+
+def fold(text: str) -> str:
+    return to_simplified(text.translate(_FOLDED))
+
+
+def identity(text: str) -> str:
+    """What two texts share when they differ only in case, script, spacing or punctuation."""
+    folded = fold(text)
+    return _NOT_WORD.sub("", folded) or "".join(folded.split())
+
+
+@cache
+def _segmenter() -> Any:
+    import jieba
+
+    # Built from the dictionary: jieba's own start-up unmarshals a cache from the shared /tmp.
+    segmenter = jieba.Tokenizer()
+    segmenter.FREQ, segmenter.total = segmenter.gen_pfdict(segmenter.get_dict_file())
+    segmenter.initialized = True
+    return segmenter
+
+
+def words(text: str) -> list[str]:
+    found: list[str] = []
+    for match in _WORD.findall(fold(text)):
+        if has_han(match):
+            found += _segmenter().cut("".join(match.split()))
+        else:
+            found.append(match.replace(" ", ""))
+    return found
+
+
+def is_word(token: str) -> bool:
+    """False for punctuation and symbols."""
+    return any(map(str.isalnum, token))
+
+
+def spans(text: str, tokens: Iterable[str]) -> list[tuple[int, int]]:
+    """Where each token of `text` starts and ends."""
+    places = [i for i, character in enumerate(text.translate(_FOLDED)) if not character.isspace()]
+    found, used = [], 0
+    for token in tokens:
+        found.append((places[used], places[used + len(token) - 1] + 1))
+        used += len(token)
+    return found

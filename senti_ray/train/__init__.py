@@ -1,0 +1,1 @@
+"""Stages, the one training loop, and its launchers."""

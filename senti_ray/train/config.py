@@ -1,0 +1,64 @@
+"""A run's settings: a preset, then what the run used before, then a file, then `--set`."""
+
+from importlib.resources import files
+from typing import Self
+
+import yaml
+from pydantic import Field
+
+from senti_ray.control.plug_and_play import SearchConfig
+from senti_ray.data.poles import PolesConfig
+from senti_ray.data.prepare import CorpusConfig
+from senti_ray.data.vectors import VectorsConfig
+from senti_ray.errors import SentiRayError
+from senti_ray.settings import Settings, suggest
+from senti_ray.store import Json
+from senti_ray.train.job import Precision
+from senti_ray.train.recipes.classifier import ClassifierConfig, SteeringConfig
+from senti_ray.train.recipes.cyclegan import CycleGanConfig
+from senti_ray.train.recipes.lm import LanguageModelConfig
+from senti_ray.train.recipes.pair import PairConfig
+from senti_ray.train.recipes.policy import PolicyConfig
+from senti_ray.train.recipes.seq2seq import ControlledConfig, PersonaConfig, Seq2SeqConfig
+from senti_ray.train.recipes.vrae import VraeConfig
+
+PRESETS = ("tiny", "laptop", "paper")
+
+
+class Config(Settings):
+    seed: int = Field(0, ge=0)
+    precision: Precision = "auto"
+    corpus: CorpusConfig = CorpusConfig()
+    vectors: VectorsConfig = VectorsConfig()
+    poles: PolesConfig = PolesConfig()
+    classifier: SteeringConfig
+    base: Seq2SeqConfig
+    persona: PersonaConfig
+    tagged: ControlledConfig
+    dual: ControlledConfig
+    reward_coh1: Seq2SeqConfig
+    reward_coh2: PairConfig
+    rl: PolicyConfig
+    vrae: VraeConfig
+    plug_and_play: SearchConfig = SearchConfig()
+    cyclegan: CycleGanConfig
+    fluency: LanguageModelConfig
+    judge_coh1: Seq2SeqConfig
+    judge_coh2: PairConfig
+    judge_scl: ClassifierConfig
+    judge_lm: LanguageModelConfig
+
+    def require_independent_judge(self) -> Self:
+        steering, judge = self.classifier, self.judge_scl
+        if (steering.encoder, steering.unit) == (judge.encoder, judge.unit):
+            raise SentiRayError(
+                f"judge_scl and classifier are both a {judge.unit} {judge.encoder}, and would "
+                "share blind spots; use `senti-ray train RUN --set judge_scl.encoder=...`"
+            )
+        return self
+
+
+def preset(name: str) -> Json:
+    if name not in PRESETS:
+        raise SentiRayError(f"unknown preset {name!r}; {suggest(name, PRESETS)}")
+    return dict(yaml.safe_load((files(__package__) / "presets" / f"{name}.yaml").read_text()))

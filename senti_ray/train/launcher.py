@@ -1,0 +1,42 @@
+"""Where the training loop runs. This launcher is the one without Ray."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+
+from senti_ray.errors import SentiRayError
+from senti_ray.train.job import Job
+from senti_ray.train.loop import Worker, fit
+from senti_ray.train.recipe import Recipe
+
+MakeRecipe = Callable[[Job[Any], torch.device], Recipe]
+Report = Callable[[int, float], None]
+
+
+def train_and_publish(job: Job[Any], make_recipe: MakeRecipe, worker: Worker) -> None:
+    if product := fit(job, make_recipe, worker):
+        job.run.publish(job.stage, job.origin, product)
+
+
+class Launcher:
+    """Trains in this process, one stage at a time."""
+
+    def __init__(self, *, workers: int = 1, gpu: bool = False) -> None:
+        self.workers, self.gpu = workers, gpu
+
+    def check(self) -> None:
+        """Refuse, before any work, what could never start."""
+        if self.workers > 1:
+            raise SentiRayError("--no-ray trains in one process; drop it, or drop --workers")
+        if self.gpu and not torch.cuda.is_available():
+            raise SentiRayError("--gpu was given, but torch finds no GPU here; drop --gpu")
+
+    def start(self) -> int:
+        """Get ready to train. Returns how many stages can run side by side."""
+        return 1
+
+    def train(self, job: Job[Any], make_recipe: MakeRecipe, report: Report) -> None:
+        train_and_publish(
+            job, make_recipe, Worker(torch.device("cuda" if self.gpu else "cpu"), report)
+        )

@@ -1,0 +1,138 @@
+"""The one training loop. It knows nothing of Ray: a launcher tells it which worker it is."""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+from statistics import fmean
+
+import torch
+from torch import nn
+from torch.nn.parallel import DistributedDataParallel
+
+from senti_ray.data.batches import Rows
+from senti_ray.errors import TrainingError
+from senti_ray.store import Product, to_json
+from senti_ray.train.checkpoint import TrainingState
+from senti_ray.train.curves import write_events
+from senti_ray.train.job import Job, Precision
+from senti_ray.train.recipe import Metrics, Recipe, Verdict
+from senti_ray.train.schedule import Schedule
+
+_CURVE_POINTS = 100
+
+
+@dataclass(frozen=True)
+class Worker:
+    device: torch.device
+    report: Callable[[int, float], None]  # steps done, and the latest loss
+    rank: int = 0
+    count: int = 1
+
+
+def uses_bf16(precision: Precision, device: torch.device) -> bool:
+    """`auto` takes bf16 only where the hardware does it: emulated, it is slower than fp32."""
+    if precision != "auto":
+        return precision == "bf16"
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    capabilities = torch.cpu.get_capabilities()
+    return bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
+
+
+def fit(
+    job: Job[Schedule], make_recipe: Callable[[Job[Schedule], torch.device], Recipe], worker: Worker
+) -> Product | None:
+    """Train from the job's last checkpoint, if any. Rank 0 returns the best model."""
+    torch.manual_seed(job.seed)
+    return _Training(job, make_recipe(job, worker.device), worker).run()
+
+
+def _rank(verdict: Verdict) -> tuple[bool, float]:
+    return verdict.collapse is None, verdict.score
+
+
+class _Training:
+    def __init__(self, job: Job[Schedule], recipe: Recipe, worker: Worker) -> None:
+        self.job, self.recipe, self.worker = job, recipe, worker
+        self.path = f"{job.scratch}/state.safetensors"
+        self.bf16 = uses_bf16(job.precision, worker.device)
+        units = {name: unit.to(worker.device) for name, unit in recipe.units().items()}
+        optimisers = {name: job.config.optimiser_for(units[name].parameters()) for name in units}
+        self.state = TrainingState(units, optimisers)
+        if job.run.exists(self.path):
+            self.state.restore(job.run, self.path)
+        self.losses: dict[str, nn.Module] = {
+            name: DistributedDataParallel(unit, find_unused_parameters=unit.partly_used)
+            if worker.count > 1
+            else unit
+            for name, unit in units.items()
+        }
+
+    def run(self) -> Product | None:
+        schedule, record = self.job.config, self.state.record
+        recent: defaultdict[str, list[float]] = defaultdict(list)
+        started = time.monotonic() - record.seconds
+        self.recipe.model.train()
+        for step in range(record.step, schedule.steps):
+            # Seeding every step leaves no random state for a checkpoint to hold.
+            torch.manual_seed((self.job.seed + 1_000_003 * step + 7919 * self.worker.rank) % 2**32)
+            for unit, rows in self.recipe.updates(step):
+                for name, value in self._update(unit, rows, step).items():
+                    recent[f"train/{name}"].append(value)
+            done = step + 1
+            self.worker.report(done, recent["train/loss"][-1])
+            checkpoint = done % schedule.checkpoint_every == 0 or done == schedule.steps
+            if checkpoint or done % max(1, schedule.steps // _CURVE_POINTS) == 0:
+                record.history.append({"step": done} | {k: fmean(v) for k, v in recent.items()})
+                recent.clear()
+            if checkpoint and self.worker.rank == 0:
+                record.seconds = time.monotonic() - started
+                self._checkpoint(done)
+        return self._product() if self.worker.rank == 0 else None
+
+    def _update(self, unit: str, rows: Rows, step: int) -> Metrics:
+        schedule, optimiser, worker = self.job.config, self.state.optimisers[unit], self.worker
+        own_rows = rows[worker.rank :: worker.count]
+        with torch.autocast(worker.device.type, torch.bfloat16, enabled=self.bf16):
+            loss, metrics = self.losses[unit](own_rows, step)
+        parameters = optimiser.param_groups[0]["params"]
+        optimiser.zero_grad()
+        # DDP averages over workers; the weight keeps that exact when their shares are unequal.
+        (loss * (len(own_rows) * worker.count / len(rows))).backward(inputs=parameters)
+        if not nn.utils.clip_grad_norm_(parameters, schedule.clip).isfinite():
+            raise TrainingError(
+                f"{self.job.stage} diverged at step {step}; lower its learning_rate"
+            )
+        optimiser.param_groups[0]["lr"] = schedule.rate_at(step)
+        optimiser.step()
+        return {"loss" if unit == "model" else f"{unit}_loss": loss.item()} | dict(metrics)
+
+    def _checkpoint(self, done: int) -> None:
+        job, record, model = self.job, self.state.record, self.recipe.model
+        model.eval()
+        with torch.no_grad():
+            verdict = self.recipe.validate()
+        model.train()
+        if record.best is None or _rank(verdict) > _rank(record.best):
+            record.best, record.best_step = verdict, done
+            self.state.best_weights = {k: v.cpu().clone() for k, v in model.state_dict().items()}
+        record.history[-1] |= {f"valid/{name}": value for name, value in verdict.metrics.items()}
+        new_points = [point for point in record.history if point["step"] > record.step]
+        write_events(job.run, f"logs/{job.stage}/{job.origin.key}", new_points)
+        record.step = done
+        self.state.save(job.run, self.path)
+
+    def _product(self) -> Product:
+        record, model = self.state.record, self.recipe.model
+        assert record.best is not None
+        model.load_state_dict(self.state.best_weights)
+        model.eval()
+        summary = self.recipe.finish() | {
+            "valid": record.best.metrics,
+            "best_step": record.best_step,
+            "collapse": record.best.collapse,
+            "parameters": sum(parameter.numel() for parameter in model.parameters()),
+            "seconds": round(record.seconds, 1),
+        }
+        return Product(model.files() | {"history.json": to_json(record.history)}, summary)

@@ -1,0 +1,125 @@
+"""Run the training loop on Ray Train workers."""
+
+import os
+import threading
+import time
+import uuid
+from contextlib import suppress
+from typing import Any
+
+import torch
+
+from senti_ray import cluster
+from senti_ray.errors import SentiRayError, TrainingError
+from senti_ray.train.job import Job
+from senti_ray.train.launcher import Launcher, MakeRecipe, Report, train_and_publish
+from senti_ray.train.loop import Worker
+
+MAX_WORKER_FAILURES = 3
+_MAX_CPUS_PER_WORKER = 8
+_PROGRESS_SECONDS = 1.0
+# Otherwise glibc hands each step's large tensors back to the kernel, and faults them in again.
+_KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**30), "MALLOC_TRIM_THRESHOLD_": str(2**31)}
+
+
+def _progress_path(job: Job[Any]) -> str:
+    return f"{job.scratch}/progress.json"
+
+
+def _work(job: Job[Any], make_recipe: MakeRecipe, threads: int) -> SentiRayError | None:
+    """What each worker runs. A restarted one resumes from the run's own checkpoint."""
+    import ray.train
+    import ray.train.torch
+
+    torch.set_num_threads(threads)
+    context = ray.train.get_context()
+    rank, last_report = context.get_world_rank(), 0.0
+
+    def report(step: int, loss: float) -> None:
+        # `ray.train.report` is a barrier, and too slow for a progress bar.
+        nonlocal last_report
+        if rank == 0 and time.monotonic() - last_report > _PROGRESS_SECONDS:
+            last_report = time.monotonic()
+            job.run.write_record(
+                _progress_path(job), {"step": step, "loss": loss, "pid": os.getpid()}
+            )
+
+    worker = Worker(ray.train.torch.get_device(), report, rank, context.get_world_size())
+    try:
+        train_and_publish(job, make_recipe, worker)
+    except SentiRayError as error:
+        return error  # not raised, since trying again would not help
+    return None
+
+
+class RayLauncher(Launcher):
+    cpus_per_worker = 1
+
+    def check(self) -> None:
+        self._require(*cluster.capacity())
+
+    def start(self) -> int:
+        cluster.connect()
+        cpus, gpus = cluster.capacity()
+        self._require(cpus, gpus)
+        # Small models gain more from a second stage alongside than from a second thread.
+        share = cluster.cpus_per_node() // (2 * self.workers)
+        self.cpus_per_worker = max(1, min(_MAX_CPUS_PER_WORKER, share))
+        torch.set_num_threads(self.cpus_per_worker)
+        slots = cpus // (self.workers * self.cpus_per_worker)
+        return min(slots, gpus // self.workers) if self.gpu else slots
+
+    def train(self, job: Job[Any], make_recipe: MakeRecipe, report: Report) -> None:
+        from ray.train import FailureConfig, RunConfig, ScalingConfig, TrainingFailedError
+        from ray.train.torch import TorchTrainer
+
+        threads = self.cpus_per_worker
+        trainer = TorchTrainer(
+            lambda: _work(job, make_recipe, threads),
+            scaling_config=ScalingConfig(
+                num_workers=self.workers,
+                use_gpu=self.gpu,
+                resources_per_worker={"CPU": threads} | ({"GPU": 1} if self.gpu else {}),
+            ),
+            run_config=RunConfig(
+                name=f"{job.stage}-{uuid.uuid4().hex[:8]}",
+                storage_path=f"{job.run.root}/{job.scratch}",
+                storage_filesystem=job.run.filesystem,
+                worker_runtime_env={"env_vars": _KEEP_FREED_MEMORY},
+                failure_config=FailureConfig(max_failures=MAX_WORKER_FAILURES),
+            ),
+        )
+        finished = threading.Event()
+        threading.Thread(target=_follow, args=(job, report, finished), daemon=True).start()
+        try:
+            refusal = trainer.fit().return_value
+        except TrainingFailedError as error:
+            cause = str(error).strip().splitlines()[-1]
+            raise TrainingError(
+                f"{job.stage} failed on its workers ({cause}); the same command resumes it, and "
+                "--no-ray shows the whole error"
+            ) from error
+        finally:
+            finished.set()
+        if refusal:
+            raise refusal
+
+    def _require(self, cpus: int, gpus: int) -> None:
+        if self.gpu and gpus < self.workers:
+            fix = f"use --workers {gpus}" if gpus else "drop --gpu"
+            raise SentiRayError(
+                f"--gpu needs {self.workers} GPU(s), one per worker, but the cluster can give "
+                f"{gpus}; {fix}"
+            )
+        if cpus < self.workers:
+            raise SentiRayError(
+                f"{self.workers} workers need a CPU each, but the cluster can give {cpus}; "
+                "lower --workers"
+            )
+
+
+def _follow(job: Job[Any], report: Report, finished: threading.Event) -> None:
+    while not finished.wait(_PROGRESS_SECONDS):
+        with suppress(OSError):  # the file goes when the stage ends
+            if progress := job.run.read_record(_progress_path(job)):
+                report(progress["step"], progress["loss"])

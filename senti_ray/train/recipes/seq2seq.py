@@ -1,0 +1,155 @@
+"""Supervised training of every seq2seq: base, persona, tagged, dual, and the COH1 models."""
+
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+import torch
+from numpy.typing import NDArray
+from pydantic import Field
+
+from senti_ray.data.batches import Batches, Rows, Sequences, balancing_weights
+from senti_ray.data.corpus import sample, select
+from senti_ray.data.poles import pole_pairs
+from senti_ray.data.scores import scored
+from senti_ray.evaluate.metrics import commonest_share
+from senti_ray.models.decoding import Decoding, decode, row_noise
+from senti_ray.models.layers import RecurrentShape, unpad
+from senti_ray.models.seq2seq import Control, Seq2Seq, Seq2SeqShape
+from senti_ray.train.job import Job
+from senti_ray.train.recipe import VALIDATION_ROWS, Loss, Recipe, Unit, Verdict
+from senti_ray.train.schedule import Schedule
+
+_SAMPLED_REPLIES = 200
+_SCORE_BINS = 10
+
+
+class Seq2SeqConfig(Schedule, RecurrentShape):
+    pass
+
+
+class ControlledConfig(Schedule):
+    scratch: RecurrentShape | None = None  # unset, training continues from base, at its size
+
+
+class PersonaConfig(ControlledConfig):
+    blank: float = Field(0.15, ge=0, lt=1)  # share of rows trained with no target
+    rebalance: float = Field(0.75, ge=0, le=1)  # 1 draws every tenth of the scale equally
+
+
+class Pairs:
+    """Posts and replies, with the sentiment that each reply is conditioned on (NaN for none)."""
+
+    def __init__(self, table: pa.Table, device: torch.device) -> None:
+        self.posts, self.replies = Sequences(table["post_ids"]), Sequences(table["response_ids"])
+        self.sentiments: NDArray[np.float32] = (
+            table["score"].to_numpy()
+            if "score" in table.column_names
+            else np.full(len(table), np.nan, np.float32)
+        )
+        self.device = device
+
+    def __len__(self) -> int:
+        return len(self.posts)
+
+    def __getitem__(self, rows: Rows) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
+        return (
+            self.posts.padded(rows, self.device),
+            self.replies.padded(rows, self.device),
+            torch.from_numpy(self.sentiments[rows]).to(self.device),
+        )
+
+    def sizes(self) -> NDArray[np.int64]:
+        """A sort key under which neighbours need little padding on either side."""
+        return self.replies.lengths // 3 * 1000 + self.posts.lengths
+
+
+class Seq2SeqRecipe(Recipe):
+    model: Seq2Seq
+
+    def __init__(
+        self,
+        job: Job[Schedule],
+        model: Seq2Seq,
+        pairs: pa.Table,
+        device: torch.device,
+        *,
+        rebalance: float = 0.0,
+        blank: float = 0.0,
+    ) -> None:
+        self.model, self.blank, self.seed = model, blank, job.seed
+        self.train = Pairs(select(pairs, split="train"), device)
+        self.valid = Pairs(sample(select(pairs, split="valid"), VALIDATION_ROWS), device)
+        scores = np.nan_to_num(self.train.sentiments)
+        bins = np.minimum(scores * _SCORE_BINS, _SCORE_BINS - 1).astype(np.int64)
+        weights = balancing_weights(bins, rebalance)
+        self.batches = Batches(self.train.sizes(), job.config.batch_size, job.seed, weights)
+        # A constant, not the batch's own count: a bucket of short replies must not weigh more.
+        self.mean_tokens = float(self.train.replies.lengths.mean()) + 1
+
+    def units(self) -> dict[str, Unit]:
+        dual = self.model.shape.control == "dual"
+        return {"model": Unit(self.model, self.loss, partly_used=dual)}
+
+    def loss(self, rows: Rows, step: int) -> Loss:
+        posts, replies, sentiments = self.train[rows]
+        if self.blank:
+            sentiments[torch.rand_like(sentiments) < self.blank] = torch.nan
+        log_probs = self.model.token_log_probs(posts, replies, sentiments)
+        return -log_probs.sum(1).mean() / self.mean_tokens, {}
+
+    def validate(self) -> Verdict:
+        rows = np.arange(len(self.valid))
+        real = shuffled = 0.0
+        for chunk in np.array_split(rows, 1 + len(rows) // 256):
+            posts, replies, sentiments = self.valid[chunk]
+            real -= self.model.token_log_probs(posts, replies, sentiments).sum().item()
+            shuffled -= (
+                self.model.token_log_probs(posts.roll(1, 0), replies, sentiments).sum().item()
+            )
+        tokens = float((self.valid.replies.lengths + 1).sum())
+        commonest = commonest_share(map(tuple, self._replies(rows[:_SAMPLED_REPLIES])))
+        metrics = {"nll": real / tokens, "nll_shuffled": shuffled / tokens, "commonest": commonest}
+        collapsed = commonest > 0.5 and len(rows) >= 20
+        return Verdict(-real / tokens, metrics, "one reply for most posts" if collapsed else None)
+
+    def _replies(self, rows: Rows) -> list[list[int]]:
+        posts, _, sentiments = self.valid[rows]
+        step, state = self.model.start(posts, torch.ones_like(sentiments))
+        seeds = [(self.seed, row) for row in rows]
+        noise = row_noise(seeds, self.model.shape.max_tokens + 1, posts.device)
+        return unpad(decode(step, state, noise, Decoding()))
+
+
+def _new_model(job: Job[Schedule], size: RecurrentShape, control: Control) -> Seq2Seq:
+    corpus = job.corpus()
+    sizes = size.model_dump(include=set(RecurrentShape.model_fields))
+    shape = Seq2SeqShape(**sizes, control=control, max_tokens=corpus.max_reply_tokens)
+    return Seq2Seq(shape, corpus.vocabulary)
+
+
+def _controlled_model(job: Job[ControlledConfig], control: Control) -> Seq2Seq:
+    if job.config.scratch:
+        return _new_model(job, job.config.scratch, control)
+    base = Seq2Seq.load(job.inputs["base"])
+    model = _new_model(job, base.shape, control)
+    model.start_from(base)
+    return model
+
+
+def plain(job: Job[Seq2SeqConfig], device: torch.device, fold: str | None = None) -> Recipe:
+    pairs = job.corpus().pairs_for(fold)
+    return Seq2SeqRecipe(job, _new_model(job, job.config, "none"), pairs, device)
+
+
+def persona(job: Job[PersonaConfig], device: torch.device) -> Recipe:
+    pairs = scored(job.corpus().pairs, job.inputs["scores"], "pairs")
+    model, config = _controlled_model(job, "persona"), job.config
+    return Seq2SeqRecipe(job, model, pairs, device, rebalance=config.rebalance, blank=config.blank)
+
+
+def two_pole(
+    job: Job[ControlledConfig], device: torch.device, control: Literal["tagged", "dual"]
+) -> Recipe:
+    pairs = pole_pairs(job.corpus().pairs, job.inputs["poles"])
+    return Seq2SeqRecipe(job, _controlled_model(job, control), pairs, device, rebalance=1.0)

@@ -1,0 +1,70 @@
+import os
+import shutil
+
+import pytest
+import torch
+from hypothesis import settings
+from running import cli
+
+from senti_ray import Bot
+from senti_ray.store import Run
+
+settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
+settings.load_profile("seeded")
+torch.set_num_threads(1)
+
+# Tests must never join a developer's cluster or touch their run.
+for variable in ("RAY_ADDRESS", "SENTI_RAY_RUN", "SENTI_RAY_API_KEY"):
+    os.environ.pop(variable, None)
+
+
+@pytest.fixture(scope="session")
+def english_run(tmp_path_factory):
+    """Every method, trained on the built-in synthetic corpus."""
+    run = tmp_path_factory.mktemp("runs") / "english"
+    cli("train", run, "--no-ray").succeeded()
+    return run
+
+
+@pytest.fixture(scope="session")
+def chinese_run(tmp_path_factory):
+    run = tmp_path_factory.mktemp("runs") / "中文 run"
+    methods = ["--methods", "persona,cyclegan"]
+    cli("train", run, "--no-ray", *methods, "--set", "corpus.language=zh").succeeded()
+    return run
+
+
+@pytest.fixture(scope="session")
+def evaluation(english_run):
+    """Also trains the judges into the English run."""
+    return cli("evaluate", english_run, "--no-ray", "--json", "--posts", 80).json()
+
+
+@pytest.fixture(scope="session")
+def bot(english_run):
+    return Bot.load(english_run)
+
+
+@pytest.fixture(scope="session")
+def posts(english_run):
+    return cli("posts", english_run, "--posts", 60).succeeded().out.splitlines()
+
+
+@pytest.fixture(scope="session")
+def artifacts(english_run):
+    return Run(english_run).artifacts()
+
+
+@pytest.fixture
+def run_copy(english_run, tmp_path):
+    return shutil.copytree(english_run, tmp_path / "copy")
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write_file(name, content, encoding="utf-8"):
+        path = tmp_path / name
+        path.write_bytes(content if isinstance(content, bytes) else content.encode(encoding))
+        return str(path)
+
+    return write_file

@@ -1,0 +1,134 @@
+"""Training on real Ray processes."""
+
+import os
+import re
+import shutil
+import signal
+
+import psutil
+import pytest
+import safetensors.torch
+import torch
+from running import COMMAND, cli, settings, started, wait_for
+
+from senti_ray.store import Run
+
+pytestmark = pytest.mark.ray
+two_cpus = pytest.mark.skipif(os.cpu_count() < 2, reason="two workers need two CPUs")
+
+
+def weights(run, stage):
+    return safetensors.torch.load(Run(run).artifact(stage).read("weights.safetensors"))
+
+
+def progress_after_a_checkpoint(run, stage):
+    for state in run.glob(f"checkpoints/{stage}/*/state.safetensors"):
+        return Run(state.parent).read_record("progress.json")
+    return None
+
+
+@pytest.fixture
+def twins(english_run, tmp_path):
+    return [shutil.copytree(english_run, tmp_path / name) for name in ("ray", "plain")]
+
+
+@two_cpus
+def test_two_workers_reach_the_weights_of_one_and_contact_only_loopback(twins, tmp_path):
+    ray, plain = twins
+    # An odd batch gives the workers unequal shares.
+    options = [
+        "--methods",
+        "base",
+        *settings(
+            base__steps=20,
+            base__batch_size=33,
+            base__optimiser="sgd",
+            base__learning_rate=1,
+            precision="fp32",
+            classifier__steps=2,
+        ),
+    ]
+    trace = tmp_path / "trace"
+    strace = [
+        "strace",
+        "-f",
+        "--seccomp-bpf",
+        "-e",
+        "trace=connect,sendto,sendmsg",
+        "-s",
+        "0",
+        "-o",
+        trace,
+    ]
+    tracing = strace if shutil.which("strace") else []
+    with started(*tracing, *COMMAND, "train", ray, "--workers", 2, *options) as training:
+        training.succeeds()
+    cli("train", plain, "--no-ray", *options).succeeded()
+    torch.testing.assert_close(weights(ray, "base"), weights(plain, "base"), atol=1e-4, rtol=0)
+
+    if not tracing:
+        pytest.skip("the weights agree, but without strace the connections cannot be checked")
+    calls = trace.read_text()
+    addresses = set(re.findall(r'(?:inet_addr\(|inet_pton\(AF_INET6, )"([^"]+)"', calls))
+    assert addresses
+    assert {a for a in addresses if not re.fullmatch(r"(::ffff:)?127\.[\d.]+|::1", a)} == set()
+    assert "htons(53)" not in calls
+
+
+def test_a_killed_worker_and_a_killed_run_both_end_as_an_unbroken_run(twins):
+    ray, plain = twins
+    options = ["--methods", "base", *settings(base__steps=900, base__checkpoint_every=50)]
+    with started(*COMMAND, "train", ray, *options) as training:
+        first = wait_for(lambda: progress_after_a_checkpoint(ray, "base"))
+        os.kill(first["pid"], signal.SIGKILL)
+        wait_for(lambda: progress_after_a_checkpoint(ray, "base")["pid"] != first["pid"])
+        family = training.descendants()
+        training.kill()
+        assert psutil.wait_procs(family, timeout=60)[1] == []
+    assert "resuming" in cli("train", ray, "--no-ray", *options).succeeded().err
+    cli("train", plain, "--no-ray", *options).succeeded()
+    torch.testing.assert_close(weights(ray, "base"), weights(plain, "base"), atol=0, rtol=0)
+
+
+@two_cpus
+def test_every_recipe_trains_on_two_workers(run_copy):
+    sections = ["dual", "reward_coh2", "rl", "vrae", "cyclegan"]
+    before = {stage: artifact.digest for stage, artifact in Run(run_copy).artifacts().items()}
+    options = [
+        "--methods",
+        "dual,rl,cyclegan,plug_and_play",
+        *(f"--set={name}.steps=10" for name in sections),
+    ]
+    with started(*COMMAND, "train", run_copy, "--workers", 2, *options) as training:
+        training.succeeds()
+    changed = {
+        s for s, artifact in Run(run_copy).artifacts().items() if artifact.digest != before[s]
+    }
+    assert changed == {"dual", "reward_coh2", "rl_negative", "rl_positive", "vrae", "cyclegan"}
+    losses = [
+        point["train/loss"] for point in Run(run_copy).artifact("vrae").read_json("history.json")
+    ]
+    assert losses[-1] < losses[0]
+
+
+def test_ctrl_c_leaves_no_process_behind(run_copy):
+    with started(
+        *COMMAND, "train", run_copy, "--methods", "base", *settings(base__steps=99999)
+    ) as training:
+        wait_for(lambda: progress_after_a_checkpoint(run_copy, "base"))
+        family = training.descendants()
+        training.send_signal(signal.SIGINT)
+        assert training.wait(60) == 130, training.output()
+        assert psutil.wait_procs(family, timeout=30)[1] == []
+    assert "Traceback" not in cli("reply", "--run", run_copy, "Hi").succeeded().err
+
+
+@pytest.mark.gpu
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
+def test_every_method_trains_on_a_gpu(tmp_path):
+    with started(*COMMAND, "train", tmp_path / "run", "--gpu") as training:
+        training.succeeds(900)
+    reply = cli(
+        "reply", "--run", tmp_path / "run", "--sentiment", 1, "--json", "How was the zoo?"
+    ).json()
+    assert reply["score"] > 0.7
