@@ -109,7 +109,7 @@ def test_poles_say_how_they_were_made(artifacts):
     assert (summary["labels"], summary["examples"]) == ("lexicon", "triples")
     corpus = Corpus(artifacts["corpus"])
     corpus.lexicon = {}
-    config = PolesConfig(max_per_post=1, min_triple_share=1)
+    config = PolesConfig(confidence=0.6, max_per_post=1, min_triple_share=0.9)
     summary = build_poles(corpus, artifacts["scores"], config, 0).summary
     assert (summary["labels"], summary["examples"]) == ("classifier", "balanced pairs")
 

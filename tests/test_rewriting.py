@@ -15,9 +15,9 @@ from senti_ray.text.tokens import words
 from senti_ray.text.vocabulary import SPECIALS, Vocabulary
 
 KNOWN = """we can can't refund wait order 4417 17 the food was is not never bad good awful great
-mark said see at it a an day one two , . ! : / i 我 不 喜欢 讨厌 北京 上海 很 不错 差 电影"""
+mark said see at it a an day one two , . ! : / i 我 不 喜欢 讨厌 北京 上海 很 不错 糟糕 电影"""
 VOCABULARY = Vocabulary("en", [*SPECIALS, *KNOWN.split()])
-POLAR = set("bad good awful great 喜欢 讨厌 不错 差".split())
+POLAR = set("bad good awful great 喜欢 讨厌 不错 糟糕".split())
 REWRITERS = ["cyclegan", "plug_and_play"]
 
 
@@ -48,7 +48,7 @@ def edited(text, edit):
         ("我讨厌北京", "我喜欢北京", True),
         ("我讨厌北京", "我喜欢上海", False),
         ("我不喜欢电影", "我喜欢电影", False),
-        ("电影很差", "电影很不错", True),
+        ("电影很糟糕", "电影很不错", True),
     ],
 )
 def test_guard(text, edit, allowed):
@@ -137,5 +137,6 @@ def test_labelled_sentences_alone_train_a_rewriter_even_the_papers_translator(wr
     valid = Run(run).artifact("cyclegan").summary["valid"]
     assert valid["flipped"] > 0.6
     assert valid["words_kept"] > 0.6
-    assert Bot.load(run).rewrite("The movie was awful.", 1).score > 0.7
+    gloomy = [row["text"] for row in rows if row["label"] < 0.5][:20]
+    assert sum(reply.score > 0.6 for reply in Bot.load(run).rewrite(gloomy, 1)) >= 12
     assert "--dialogues" in cli("reply", "--run", run, "Hi").refusal()

@@ -69,7 +69,7 @@ def reply(
     top_p: float | None = None,
     beam: Annotated[int | None, Option(help="Over 1, beam search.")] = None,
     no_repeat: Annotated[int | None, Option(help="Length of n-grams that may not recur.")] = None,
-    guidance: Annotated[float | None, Option(help="How hard persona leans to a pole.")] = None,
+    guidance: Annotated[float | None, Option(help="How hard persona and dual lean to a pole.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Reply to a post."""

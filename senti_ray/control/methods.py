@@ -58,8 +58,8 @@ _PLUG_AND_PLAY = Part(
 
 # In order of preference, for a request that names no method.
 METHODS = {
-    "persona": Method("continuous", _seq2seq("persona")),
-    "dual": Method("poles", _seq2seq("dual")),
+    "persona": Method("continuous", _seq2seq("persona", "persona", "guidance")),
+    "dual": Method("poles", _seq2seq("dual", "dual", "guidance")),
     "tagged": Method("poles", _seq2seq("tagged")),
     "rl": Method("poles", _seq2seq("rl", "rl_negative", "rl_positive")),
     "cyclegan": Method("poles", BASE, _CYCLEGAN),

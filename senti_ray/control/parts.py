@@ -12,6 +12,7 @@ import torch
 from senti_ray.control.methods import METHODS, Part
 from senti_ray.control.requests import Reply, ReplyRequest
 from senti_ray.models.classifier import Classifier
+from senti_ray.settings import Settings
 from senti_ray.store import Artifact
 
 TOLERANCE = 0.15
@@ -19,6 +20,7 @@ TOLERANCE = 0.15
 Item = TypeVar("Item")
 Key = TypeVar("Key", bound=Hashable)
 Result = TypeVar("Result")
+Section = TypeVar("Section", bound=Settings)
 
 
 @dataclass(frozen=True)
@@ -85,6 +87,10 @@ class Parts:
             with torch.inference_mode(False):
                 self._loaded[part] = pkgutil.resolve_name(part.implementation)(self, *part.stages)
         return self._loaded[part]
+
+    def settings(self, stage: str, kind: type[Section]) -> Section:
+        """What a stage without weights stored."""
+        return kind.parse(self.artifacts[stage].read_json("settings.json"))
 
     def score(self, texts: Sequence[str]) -> list[float]:
         return self.classifier.score(texts)

@@ -16,16 +16,15 @@ from senti_ray.text.vocabulary import BOS, GAP, PAD
 
 _GREEDY = Decoding(temperature=0, no_repeat=3)
 _LOOK_AHEAD = (1.0, 0.7, 0.5)  # shares of the copy bonus, for the next three words of the draft
-_SOFT_WORDS = 16
 
 
 class SearchConfig(Settings):
-    iterations: PositiveInt = 8
+    iterations: PositiveInt = 5
     gamma: PositiveFloat = 400.0  # weight of the sentiment logit
     delta: NonNegativeFloat = 25.0  # weight of the mean squared distance from the draft's latent
     tau: PositiveFloat = 1.0  # temperature of the soft argmax
-    step_size: PositiveFloat = 0.5
-    axis_step: NonNegativeFloat = 0.6  # along the sentiment axis, if the VRAE has one
+    step_size: PositiveFloat = 0.7
+    axis_step: NonNegativeFloat = 0.85  # along the sentiment axis, if the VRAE has one
     copy_bonus: NonNegativeFloat = 3.0  # nats for following the draft; the paper has none
 
 
@@ -54,7 +53,7 @@ def following(step: Step, state: State, drafts: Tensor, bonus: float) -> tuple[S
 
 class PlugAndPlayRewriter(Rewriter):
     def __init__(self, parts: Parts, stage: str, *_: str) -> None:
-        self.config = SearchConfig.parse(parts.artifacts[stage].read_json("search.json"))
+        self.config = parts.settings(stage, SearchConfig)
         self.vrae = Vrae.load(parts.artifacts["vrae"], parts.device)
         super().__init__(parts, self.vrae.vocabulary, self.vrae.shape.max_tokens)
         self.word_vectors = self.classifier.word_vectors(self.vocabulary.tokens)
@@ -95,9 +94,8 @@ class PlugAndPlayRewriter(Rewriter):
         """Of J = gamma * direction * logit - delta * MSE(z, start), through a soft argmax."""
         config, mask = self.config, written != PAD
         z = z.detach().requires_grad_()
-        log_probs = self.vrae.distributions(z, axis, shift_right(written), mask)
-        top, ids = log_probs.topk(min(_SOFT_WORDS, log_probs.shape[1]))
-        soft = ((top / config.tau).softmax(1)[..., None] * self.word_vectors[ids]).sum(1)
+        logits = self.vrae.common_logits(z, axis, shift_right(written), mask)
+        soft = (logits / config.tau).softmax(1) @ self.word_vectors[: logits.shape[1]]
         # The classifier sees the real words, and its gradient reaches the soft ones.
         vectors = self.word_vectors[written].index_put(
             (mask,), soft - soft.detach(), accumulate=True

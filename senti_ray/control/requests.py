@@ -58,7 +58,7 @@ class ReplyRequest(Decoding):
     history: Annotated[
         list[Annotated[str, Field(max_length=MAX_TEXT_CHARS)]], Field(max_length=MAX_TURNS)
     ] = []
-    guidance: float = Field(1.0, ge=0, le=10, description="How hard persona leans to a pole.")
+    guidance: float | None = Field(None, ge=0, le=10, description="How hard to lean to a pole.")
 
     @property
     def target(self) -> float | None:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from functools import partial
 
 import torch
+from pydantic import NonNegativeFloat
 from torch import Tensor
 
 from senti_ray.control.parts import Parts, by_group
@@ -14,31 +15,37 @@ from senti_ray.control.requests import ReplyRequest
 from senti_ray.models.batching import in_batches
 from senti_ray.models.decoding import Decoding, State, Step, decode, row_noise
 from senti_ray.models.layers import pad, unpad
-from senti_ray.models.seq2seq import Seq2Seq
+from senti_ray.models.seq2seq import Seq2Seq, no_target
+from senti_ray.settings import Settings
 from senti_ray.text.tokens import fold
 
 # Guidance may not promote a word that is this many nats less likely than the likeliest.
 _PLAUSIBLE = 5.0
 
 
-def guided(step: Step, state: State, weights: Tensor) -> tuple[Step, State]:
-    """Push each row's words further from those it would choose with no target, by `weights` [B]."""
-    *shared, sentiment = state
-    blank = (*shared, torch.full_like(sentiment, math.nan))
+class GuidanceConfig(Settings):
+    """Defaults for a request's `guidance`. The papers have none."""
 
-    def guided_step(tokens: Tensor, pairs: State) -> tuple[Tensor, State]:
-        *parts, weight = pairs
-        both, after = step(tokens.repeat_interleave(2), tuple(p.flatten(0, 1) for p in parts))
-        steered, plain = both[0::2], both[1::2]
-        lift = (steered - plain).mul_(weight[:, None])
+    persona: NonNegativeFloat = 1.3  # away from the reply with no target
+    dual: NonNegativeFloat = 0.6  # away from the other decoder
+
+
+def guided(
+    towards: tuple[Step, State], away: tuple[Step, State], weights: Tensor
+) -> tuple[Step, State]:
+    """Favour, by `weights` [B], the words that one decoder likes more than another does."""
+    split = len(towards[1])
+
+    def step(tokens: Tensor, state: State) -> tuple[Tensor, State]:
+        *parts, weight = state
+        steered, first = towards[0](tokens, tuple(parts[:split]))
+        other, second = away[0](tokens, tuple(parts[split:]))
+        lift = (steered - other).mul_(weight[:, None])
         plausible = steered > steered.amax(1, keepdim=True) - _PLAUSIBLE
         log_probs = (steered + torch.where(plausible, lift, lift.clamp(max=0))).log_softmax(1)
-        return log_probs, (*(part.unflatten(0, (-1, 2)) for part in after), weight)
+        return log_probs, (*first, *second, weight)
 
-    return guided_step, (
-        *(torch.stack(pair, 1) for pair in zip(state, blank, strict=True)),
-        weights,
-    )
+    return step, (*towards[1], *away[1], weights)
 
 
 def _options(request: ReplyRequest) -> Decoding:
@@ -48,10 +55,12 @@ def _options(request: ReplyRequest) -> Decoding:
 
 
 class Seq2SeqResponder:
-    """Given two stages, they are the negative and the positive policy."""
+    """Given two models, they are the negative and the positive policy."""
 
     def __init__(self, parts: Parts, *stages: str) -> None:
-        self.models = [Seq2Seq.load(parts.artifacts[stage], parts.device) for stage in stages]
+        trained = [parts.artifacts[stage] for stage in stages if stage != "guidance"]
+        self.models = [Seq2Seq.load(artifact, parts.device) for artifact in trained]
+        self.guidance = parts.settings("guidance", GuidanceConfig) if "guidance" in stages else None
         self.vocabulary = self.models[0].vocabulary
 
     def respond(self, requests: Sequence[ReplyRequest]) -> list[str]:
@@ -79,6 +88,20 @@ class Seq2SeqResponder:
 
         return by_group(requests, group, answer)
 
+    def _start(
+        self, model: Seq2Seq, posts: Tensor, targets: Tensor, requests: Sequence[ReplyRequest]
+    ) -> tuple[Step, State]:
+        steered = model.start(posts, targets)
+        if self.guidance is None:
+            return steered
+        default = getattr(self.guidance, model.shape.control)
+        weights = targets.new_tensor([default if r.guidance is None else r.guidance for r in requests])
+        if model.shape.control == "dual":
+            other = 1 - targets
+        else:  # strongest at the poles, and absent in the middle
+            other, weights = no_target(posts), weights * (2 * targets - 1).square().nan_to_num()
+        return guided(steered, model.start(posts, other), weights) if weights.any() else steered
+
     @torch.no_grad()
     def _decode(
         self,
@@ -91,11 +114,7 @@ class Seq2SeqResponder:
         targets = torch.tensor([math.nan if r.target is None else r.target for r in requests]).to(
             device
         )
-        step, state = model.start(pad([ids for _, ids in posts], device), targets)
-        # Strongest at the poles, and absent in the middle.
-        weights = targets.new_tensor([r.guidance for r in requests]) * (2 * targets - 1).square()
-        if model.shape.control == "persona" and weights.nan_to_num().any():
-            step, state = guided(step, state, weights.nan_to_num())
+        step, state = self._start(model, pad([ids for _, ids in posts], device), targets, requests)
         seeds = [
             (secrets.randbits(63) if r.seed is None else r.seed, zlib.crc32(fold(r.text).encode()))
             for r in requests

@@ -76,7 +76,7 @@ def bleu_counts(text: Words, references: Sequence[Words]) -> list[int]:
 
 def bleu(counts: Sequence[float], n: int) -> float:
     """Cumulative corpus BLEU-n from 0 to 1, unsmoothed, from the sum of `bleu_counts`."""
-    matches, totals, lengths = list(counts[:n]), list(counts[2 : 2 + n]), counts[4:]
+    matches, totals, lengths = list(counts[:n]), list(counts[2 : 2 + n]), map(round, counts[4:])
     found = _bleu().compute_bleu(matches, totals, *lengths, "none", max_ngram_order=n)
     return float(found.score / 100)
 

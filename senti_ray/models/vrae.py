@@ -67,11 +67,11 @@ class Vrae(Model):
         features, _ = self._run(inputs, self._state(z, axis))
         return self.softmax.token_log_probs(features, self.embedding.weight, targets)
 
-    def distributions(self, z: Tensor, axis: Tensor, inputs: Tensor, mask: Tensor) -> Tensor:
-        """Log-probabilities [N, V] at the N positions in `mask`."""
+    def common_logits(self, z: Tensor, axis: Tensor, inputs: Tensor, mask: Tensor) -> Tensor:
+        """Logits of the commonest words, at the N positions in `mask`: [N, common]."""
         features, _ = self._run(inputs, self._state(z, axis))
-        log_probs: Tensor = self.softmax(features[mask], self.embedding.weight)
-        return log_probs
+        common = self.softmax.common
+        return features[mask] @ self.embedding.weight[:common].T + self.softmax.bias[:common]
 
     def start(self, z: Tensor, axis: Tensor) -> tuple[Step, State]:
         def step(tokens: Tensor, state: State) -> tuple[Tensor, State]:

@@ -18,7 +18,7 @@ _CHINESE_SENTENCE = re.compile(r"[^。！？]++[。！？」』”]*+")
 
 
 def editable_spans(text: str, max_tokens: int, *, skip_code: bool) -> list[Span]:
-    """Sentences that hold words, with overlong ones divided. What lies between is never touched."""
+    """Sentences that hold words, overlong ones by clause. What lies between is never touched."""
     prose = _CODE.sub(lambda code: "\n" * len(code[0]), text) if skip_code else text
     return [
         part
@@ -35,14 +35,20 @@ def _divided(sentence: str, offset: int, max_tokens: int) -> Iterator[Span]:
     def is_break(i: int) -> bool:
         return places[i - 1][1] < places[i][0] or has_han(tokens[i])
 
+    def is_marker(i: int) -> bool:
+        return not is_word(tokens[i]) and i + 1 < len(tokens) and places[i][1] < places[i + 1][0]
+
     start = 0
+    while start < len(tokens) and is_marker(start):  # a bullet, a heading's #, a quoting >
+        start += 1
+    overlong = len(tokens) - start > max_tokens
     while start < len(tokens):
         end = min(start + max_tokens, len(tokens))
-        if end < len(tokens):
-            breaks = [i for i in range(start + 1, end + 1) if is_break(i)]
-            pauses = [i for i in breaks if tokens[i - 1] in ",;:"]
+        if overlong:
+            breaks = [i for i in range(start + 1, end + 1) if i == len(tokens) or is_break(i)]
+            clauses = (i for i in breaks if tokens[i - 1] in ",;:" and i - start > 2)
             unbroken = (i for i in range(end, len(tokens)) if is_break(i))
-            end = (pauses or breaks or [next(unbroken, len(tokens))])[-1]
+            end = next(clauses, 0) or max(breaks, default=0) or next(unbroken, len(tokens))
         # A run with no break in it, such as a long link, is left as it is.
         if end - start <= max_tokens and any(map(is_word, tokens[start:end])):
             yield offset + places[start][0], offset + places[end - 1][1]

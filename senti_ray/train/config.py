@@ -7,6 +7,7 @@ import yaml
 from pydantic import Field
 
 from senti_ray.control.plug_and_play import SearchConfig
+from senti_ray.control.seq2seq import GuidanceConfig
 from senti_ray.data.poles import PolesConfig
 from senti_ray.data.prepare import CorpusConfig
 from senti_ray.data.vectors import VectorsConfig
@@ -38,6 +39,7 @@ class Config(Settings):
     dual: ControlledConfig
     reward_coh1: Seq2SeqConfig
     reward_coh2: PairConfig
+    guidance: GuidanceConfig = GuidanceConfig()
     rl: PolicyConfig
     vrae: VraeConfig
     plug_and_play: SearchConfig = SearchConfig()

@@ -7,7 +7,6 @@ from typing import Any
 
 import torch
 
-from senti_ray.control.plug_and_play import SearchConfig
 from senti_ray.data.poles import PolesConfig, build_poles
 from senti_ray.data.prepare import CorpusConfig, prepare_corpus
 from senti_ray.data.scores import build_scores
@@ -52,9 +51,9 @@ def _poles(job: Job[PolesConfig]) -> Product:
     return build_poles(job.corpus(), job.inputs["scores"], job.config, job.seed)
 
 
-def _search(job: Job[SearchConfig]) -> Product:
-    """The search has no weights, and is a stage so that changing it retrains nothing."""
-    return Product({"search.json": to_json(job.config.model_dump())}, {})
+def _settings(job: Job[Settings]) -> Product:
+    """Settings for answering are a stage of their own, so that changing them retrains nothing."""
+    return Product({"settings.json": to_json(job.config.model_dump())}, {})
 
 
 def stage_table(c: Config) -> dict[str, Stage]:
@@ -63,7 +62,7 @@ def stage_table(c: Config) -> dict[str, Stage]:
     steering = partial(classifier, fold="steering")
     unrefined = c.classifier.model_copy(update={"refine": None})
     first_pass = ("unrefined_classifier",) if c.classifier.refine else ()
-    rewards = (*corpus, "base", "classifier", "reward_coh1", "reward_coh2")
+    rewards = (*corpus, "base", "classifier", "scores", "reward_coh1", "reward_coh2")
     spoiling = ("vectors",) if c.vrae.sentiment_axis else ()
 
     def controlled(config: seq2seq.ControlledConfig, labels: str, recipe: Any) -> Stage:
@@ -78,7 +77,8 @@ def stage_table(c: Config) -> dict[str, Stage]:
         "persona": controlled(c.persona, "scores", seq2seq.persona),
         "vectors": Stage(corpus, c.vectors, compute=_vectors),
         "vrae": Stage((*corpus, "scores", *spoiling), c.vrae, VraeRecipe),
-        "plug_and_play": Stage((), c.plug_and_play, compute=_search),
+        "plug_and_play": Stage((), c.plug_and_play, compute=_settings),
+        "guidance": Stage((), c.guidance, compute=_settings),
         "cyclegan": Stage((*corpus, "scores", "classifier", "vectors"), c.cyclegan, CycleGanRecipe),
         "fluency": Stage((*corpus, "scores"), c.fluency, lm.fluency),
         "reward_coh1": Stage(corpus, c.reward_coh1, partial(seq2seq.plain, fold="reward")),

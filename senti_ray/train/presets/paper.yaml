@@ -26,6 +26,7 @@ rl: {<<: *adam, alpha: 0.3, beta: 0.3, standardise: false, learning_rate: 1.0e-4
 vrae:
   {<<: *adam, embedding: 300, hidden: 500, latent: 500, max_tokens: 15, sentiment_axis: false, word_dropout: 0.3,
    kl_weight: 0.1, kl_floor: 0, steps: 50000, batch_size: 48}
+guidance: {persona: 0, dual: 0}
 plug_and_play: {gamma: 400, delta: 25, iterations: 50, step_size: 0.3, copy_bonus: 0}
 cyclegan:
   {<<: *adam, translator: seq2seq, hidden: 256, critic_hidden: 256, max_tokens: 15, spoil: 0, pretrain: 0.2,

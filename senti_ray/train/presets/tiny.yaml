@@ -4,7 +4,8 @@ vectors: {size: 32, epochs: 10}
 classifier: {encoder: gru_avg, embedding: 32, hidden: 32, dropout: 0.1, steps: 200, batch_size: 32, learning_rate: 1.0e-2, warmup: 10}
 base: &seq2seq {embedding: 64, hidden: 64, dropout: 0, steps: 400, batch_size: 32, learning_rate: 1.0e-2, warmup: 10, checkpoint_every: 100}
 persona: &continued {steps: 250, batch_size: 32, learning_rate: 1.0e-2, warmup: 10}
-tagged: *continued
+guidance: {persona: 0.3}
+tagged: {scratch: {embedding: 64, hidden: 64, dropout: 0}, steps: 400, batch_size: 32, learning_rate: 1.0e-2, warmup: 10}
 dual: *continued
 reward_coh1: *seq2seq
 reward_coh2: &pair {embedding: 32, hidden: 32, steps: 120, batch_size: 64, learning_rate: 1.0e-2, warmup: 10}

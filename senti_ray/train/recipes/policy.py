@@ -9,6 +9,7 @@ from torch import Tensor
 
 from senti_ray.data.batches import Batches, Rows
 from senti_ray.data.corpus import sample, select
+from senti_ray.data.scores import scored
 from senti_ray.evaluate.metrics import commonest_share, distinct
 from senti_ray.models.classifier import Classifier
 from senti_ray.models.decoding import BANNED, Decoding, decode, row_noise
@@ -22,6 +23,7 @@ from senti_ray.train.recipes.seq2seq import Pairs
 from senti_ray.train.schedule import Schedule
 
 _VALIDATION_POSTS = 400
+_POLE_SHARE = 0.025  # of the real replies: those nearest the pole
 _REWARDS = ("coh1", "coh2", "sentiment")
 _UNBIASED = Decoding(temperature=1, top_k=0, no_repeat=0)
 
@@ -34,6 +36,8 @@ class PolicyConfig(Schedule):
     standardise: bool = True
     samples: int = Field(4, ge=2)  # per post; each one's baseline is the mean of the others
     kl_weight: NonNegativeFloat = 0.05
+    # Likelihood of real replies at this pole. It keeps the policy varied, and shows it the way
+    # when the base seldom writes such a reply.
     reference_weight: NonNegativeFloat = 0.1
     penalty: NonNegativeFloat = 1.0  # for a reply that is unfinished, too short or repetitive
     max_commonest: float = Field(0.04, gt=0, le=1)  # the diversity floor
@@ -74,6 +78,9 @@ class PolicyRecipe(Recipe):
         valid = Pairs(sample(select(pairs, split="valid"), _VALIDATION_POSTS), device)
         self.valid_posts = valid[np.arange(len(valid))][0]
         self.batches = Batches(self.train.posts.lengths, job.config.batch_size, job.seed)
+        train = select(scored(pairs, job.inputs["scores"], "pairs"), split="train")
+        order = np.argsort(train["score"].to_numpy() * (-1 if positive else 1), kind="stable")
+        self.references = Pairs(train.take(order[: 1 + int(len(order) * _POLE_SHARE)]), device)
 
         alpha, beta = job.config.alpha, job.config.beta
         self.weights = torch.tensor([alpha, beta, 1 - alpha - beta], device=device)
@@ -83,8 +90,7 @@ class PolicyRecipe(Recipe):
 
     def loss(self, rows: Rows, step: int) -> Loss:
         config = self.config
-        real_posts, references, none = self.train[rows]
-        posts = real_posts.repeat_interleave(config.samples, 0)
+        posts = self.train[rows][0].repeat_interleave(config.samples, 0)
         noise = torch.rand(len(posts), self.model.shape.max_tokens + 1, device=self.device)
         with torch.no_grad():
             replies = decode(*self.model.start(posts, no_target(posts)), noise, _UNBIASED)
@@ -97,7 +103,9 @@ class PolicyRecipe(Recipe):
         policy = -(advantage[:, None].expand_as(mask)[mask] * taken).sum() / len(posts)
         probs = log_probs.exp()
         kl = (probs * (log_probs - anchor)).sum() / len(posts)
-        reference = -per_token(self.model.token_log_probs(real_posts, references, none), references)
+        drawn = torch.randint(len(self.references), (2 * len(rows),)).numpy()
+        real = self.references[drawn]
+        reference = -per_token(self.model.token_log_probs(*real), real[1])
         loss = policy + config.kl_weight * kl + config.reference_weight * reference.mean()
         entropy = -torch.dot(probs.detach().flatten(), log_probs.detach().flatten()) / len(probs)
         return loss, self._metrics(rewards, replies) | {"kl": kl.item(), "entropy": entropy.item()}
