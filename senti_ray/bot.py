@@ -16,6 +16,7 @@ from senti_ray.control.requests import (
 from senti_ray.control.routing import Router
 from senti_ray.errors import SentiRayError
 from senti_ray.store import Artifact, Location, Run
+from senti_ray.text.blocklist import BlocklistConfig
 
 Sentiment = float | str | None
 Request = TypeVar("Request", ReplyRequest, RewriteRequest, ScoreRequest)
@@ -58,15 +59,31 @@ def _requests(kind: type[Request], texts: Any, **fields: Any) -> list[Request]:
 class Bot:
     """A run's trained methods. Give one text for one result, or many for a list in their order."""
 
-    def __init__(self, artifacts: Mapping[str, Artifact], run: str, device: str = "cpu") -> None:
+    def __init__(
+        self,
+        artifacts: Mapping[str, Artifact],
+        run: str,
+        device: str = "cpu",
+        blocklist: Mapping[str, Any] | None = None,
+    ) -> None:
         self.router = Router.of(artifacts, run)
-        self._parts = Parts(artifacts, device)
+        blocked = BlocklistConfig.parse(blocklist or {}).load(self.router.language)
+        self._parts = Parts(artifacts, blocked, device)
 
     @classmethod
-    def load(cls, run: Location | None = None, *, device: str = "cpu") -> "Bot":
-        """The models in service now. Later training does not change a loaded bot."""
+    def load(
+        cls,
+        run: Location | None = None,
+        *,
+        device: str = "cpu",
+        blocklist: Mapping[str, Any] | None = None,
+    ) -> "Bot":
+        """The models in service now. Later training does not change a loaded bot.
+
+        `blocklist` may hold `words` and `files` to block as well, and `defaults=False`.
+        """
         opened = open_run(run)
-        return cls(opened.artifacts(), str(opened), device)
+        return cls(opened.artifacts(), str(opened), device, blocklist)
 
     @property
     def methods(self) -> list[str]:
@@ -74,7 +91,7 @@ class Bot:
         return list(self.router.replying)
 
     @overload
-    def reply(  # type: ignore[overload-overlap]
+    def reply(
         self, text: str, sentiment: Sentiment = None, **options: Any
     ) -> Reply: ...
 
@@ -106,7 +123,7 @@ class Bot:
         return by_group(requests, lambda r: METHODS[str(r.method)].route(r.target), follow)
 
     @overload
-    def rewrite(  # type: ignore[overload-overlap]
+    def rewrite(
         self, text: str, sentiment: float = ..., **options: Any
     ) -> Reply: ...
 

@@ -6,7 +6,7 @@ import os
 import posixpath
 import uuid
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -63,6 +63,11 @@ class Artifact:
     def digest(self) -> str:
         return digest(to_json(dict(sorted(self.files.items()))))
 
+    def record(self) -> Json:
+        return {"folder": self.folder, "files": self.files, "summary": self.summary} | asdict(
+            self.origin
+        )
+
     def read(self, name: str) -> bytes:
         path = f"{self.folder}/{name}"
         if not self.run.exists(path) or digest(content := self.run.read(path)) != self.files[name]:
@@ -101,6 +106,10 @@ class Run:
         if not run.exists("run.json"):
             raise SentiRayError(f"no run at {run}; make one with `senti-ray train {location}`")
         return run
+
+    def __reduce__(self) -> tuple[type["Run"], tuple[str]]:
+        """Another process opens it afresh, with its own credentials."""
+        return Run, (self.location,)
 
     def __str__(self) -> str:
         return self.location
@@ -154,33 +163,41 @@ class Run:
             )
         return record
 
-    def publish(self, stage: str, origin: Origin, product: Product) -> None:
+    def store(self, stage: str, origin: Origin, product: Product) -> Artifact:
+        """Keep a product in a new folder, without putting it in service."""
         folder = f"artifacts/{stage}/{origin.key}-{uuid.uuid4().hex[:8]}"
         for name, content in product.files.items():
             self.write(f"{folder}/{name}", content)
-        pointer = {
-            "folder": folder,
-            "settings": origin.settings,
-            "inputs": origin.inputs,
-            "files": {name: digest(content) for name, content in product.files.items()},
-            "summary": product.summary,
-        }
-        self.write_record(f"{folder}/artifact.json", pointer)
-        self.write_record(f"stages/{stage}.json", pointer)
+        files = {name: digest(content) for name, content in product.files.items()}
+        artifact = Artifact(self, stage, folder, origin, files, product.summary)
+        self.write_record(f"{folder}/artifact.json", artifact.record())
+        return artifact
+
+    def put_in_service(self, artifact: Artifact) -> None:
+        self.write_record(f"stages/{artifact.stage}.json", artifact.record())
+
+    def publish(self, stage: str, origin: Origin, product: Product) -> None:
+        self.put_in_service(self.store(stage, origin, product))
+
+    def stored(self, stage: str, folder: str) -> Artifact:
+        if artifact := self._artifact(stage, f"{folder}/artifact.json"):
+            return artifact
+        raise SentiRayError(f"{self}/{folder} is missing; delete {self}/sweeps to sweep afresh")
 
     def artifact(self, stage: str) -> Artifact | None:
-        pointer = self.read_record(f"stages/{stage}.json")
-        if pointer is None:
-            return None
-        origin = Origin(pointer["settings"], pointer["inputs"])
-        return Artifact(
-            self, stage, pointer["folder"], origin, pointer["files"], pointer["summary"]
-        )
+        """The one in service."""
+        return self._artifact(stage, f"stages/{stage}.json")
 
     def artifacts(self) -> dict[str, Artifact]:
         """Every stage in service now."""
         stages = (name.removesuffix(".json") for name in self.names_in("stages"))
         return {stage: found for stage in stages if (found := self.artifact(stage))}
+
+    def _artifact(self, stage: str, path: str) -> Artifact | None:
+        if (record := self.read_record(path)) is None:
+            return None
+        origin = Origin(record["settings"], record["inputs"])
+        return Artifact(self, stage, record["folder"], origin, record["files"], record["summary"])
 
     def _full(self, path: str) -> str:
         return f"{self.root}/{path}".rstrip("/")

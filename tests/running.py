@@ -62,11 +62,11 @@ def settings(**values):
     return [f"--set={name.replace('__', '.')}={value}" for name, value in values.items()]
 
 
-def wait_for(condition, seconds=180):
+def wait_for(condition, seconds=180, every=0.05):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "timed out"
-        time.sleep(0.05)
+        time.sleep(every)
     return result
 
 

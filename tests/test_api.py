@@ -10,11 +10,12 @@ from senti_ray.serve.api import make_api
 from senti_ray.serve.config import CLASSIFIER, ServeConfig
 from senti_ray.serve.replicas import answer_of, each_on_its_own_merits
 from senti_ray.serve.service import OverloadedError, Service
+from senti_ray.text.blocklist import Blocklist
 
 
 @pytest.fixture(scope="module")
 def lanes(bot, artifacts):
-    parts = Parts(artifacts)
+    parts = Parts(artifacts, Blocklist([]))
 
     def lane(part):
         answer = answer_of(parts, part)

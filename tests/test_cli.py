@@ -30,7 +30,7 @@ def test_rewrite_and_score_take_the_run_from_the_environment(english_run, bot, m
 
 
 def test_chat_turns_the_dial_and_survives_mistakes(english_run):
-    typed = "/sentiment 0\nHow was the zoo?\n/sentiment 7\n/method nope\n\n/sentiment 1\nAnd the park?\n"
+    typed = "/sentiment 0\nThe zoo?\n/sentiment 7\n/method nope\n\n/sentiment 1\nAnd the park?\n"
     outcome = cli("chat", "--run", english_run, "--seed", 0, stdin=typed).succeeded()
     low, high = (float(line[-5:-1]) for line in outcome.out.splitlines())
     assert low < 0.3 < 0.7 < high

@@ -126,3 +126,12 @@ def test_bot_imports_neither_ray_nor_gensim(english_run):
         "assert not {'ray', 'gensim'} & sys.modules.keys()"
     )
     subprocess.run([sys.executable, "-c", program, english_run], check=True)
+
+
+def test_dial_is_the_default_and_aims_closer_than_persona(bot, posts):
+    def error(**options):
+        replies = [r for s in (0.25, 0.5, 0.75) for r in bot.reply(posts, s, seed=0, **options)]
+        return fmean(abs(reply.score - reply.target) for reply in replies)
+
+    assert bot.reply("Hi", 1).method == "dial"
+    assert error() < 0.7 * error(method="persona")

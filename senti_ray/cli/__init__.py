@@ -3,7 +3,7 @@
 import typer
 
 from senti_ray.cli import answering, evaluating, serving, training
-from senti_ray.cli.running import new_app, run_app
+from senti_ray.console import new_app, run_app
 
 app = new_app("A chatbot with a sentiment dial.")
 for command in (

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from senti_ray.cli.options import AsJson, RunOption
-from senti_ray.cli.running import say
+from senti_ray.console import say
 from senti_ray.errors import SentiRayError
 
 if TYPE_CHECKING:
@@ -20,13 +20,16 @@ Method = Annotated[str | None, Option(help="Default: the best one that is traine
 Sentiment = Annotated[str | None, Option(help="From 0 (negative) to 1 (positive), or mirror.")]
 Seed = Annotated[int | None, Option(help="Makes sampling repeatable.")]
 
+Block = Annotated[list[str] | None, Option(help="A file of more terms to block, one per line.")]
+Defaults = Annotated[bool, Option(help="Block the built-in slurs and obscenities.")]
+
 _CHAT_HELP = "Type a message, /sentiment 0.2, /method NAME or /quit."
 
 
-def _load(run: str | None) -> "Bot":
+def _load(run: str | None, files: list[str] | None = None, defaults: bool = True) -> "Bot":
     from senti_ray import Bot
 
-    bot = Bot.load(run)
+    bot = Bot.load(run, blocklist={"files": files or [], "defaults": defaults})
     if bot.router.synthetic and sys.stderr.isatty():
         say("This run was trained on the built-in synthetic corpus.")
     return bot
@@ -69,7 +72,11 @@ def reply(
     top_p: float | None = None,
     beam: Annotated[int | None, Option(help="Over 1, beam search.")] = None,
     no_repeat: Annotated[int | None, Option(help="Length of n-grams that may not recur.")] = None,
-    guidance: Annotated[float | None, Option(help="How hard persona and dual lean to a pole.")] = None,
+    guidance: Annotated[
+        float | None, Option(help="How hard persona and dual lean to a pole.")
+    ] = None,
+    blocklist: Block = None,
+    default_blocklist: Defaults = True,
     as_json: AsJson = False,
 ) -> None:
     """Reply to a post."""
@@ -83,7 +90,12 @@ def reply(
         guidance=guidance,
     )
     _print(
-        _listed(_load(run).reply(texts, sentiment, method=method, seed=seed, **options)), as_json
+        _listed(
+            _load(run, blocklist, default_blocklist).reply(
+                texts, sentiment, method=method, seed=seed, **options
+            )
+        ),
+        as_json,
     )
 
 
@@ -94,11 +106,20 @@ def rewrite(
     method: Method = None,
     sentiment: Annotated[str | None, Option(help="From 0 to 1. Default: 0.95.")] = None,
     guard: Annotated[bool, Option(help="Keep numbers, links, code, names and negations.")] = True,
+    blocklist: Block = None,
+    default_blocklist: Defaults = True,
     as_json: AsJson = False,
 ) -> None:
     """Change the sentiment of any text."""
     texts, options = _texts(text, path), _given(sentiment=sentiment)
-    _print(_listed(_load(run).rewrite(texts, method=method, guard=guard, **options)), as_json)
+    _print(
+        _listed(
+            _load(run, blocklist, default_blocklist).rewrite(
+                texts, method=method, guard=guard, **options
+            )
+        ),
+        as_json,
+    )
 
 
 def score(
@@ -115,12 +136,17 @@ def score(
 
 
 def chat(
-    run: RunOption = None, method: Method = None, sentiment: Sentiment = "0.8", seed: Seed = None
+    run: RunOption = None,
+    method: Method = None,
+    sentiment: Sentiment = "0.8",
+    seed: Seed = None,
+    blocklist: Block = None,
+    default_blocklist: Defaults = True,
 ) -> None:
     """Talk to the bot, and turn the dial as you go."""
     from senti_ray.control.requests import MAX_TURNS, ReplyRequest
 
-    bot = _load(run)
+    bot = _load(run, blocklist, default_blocklist)
 
     def checked(options: dict[str, Any]) -> dict[str, Any]:
         bot.router.for_reply(ReplyRequest.parse({"text": "?", **options}))

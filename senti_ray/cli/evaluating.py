@@ -1,41 +1,17 @@
 """`evaluate`, `posts` and `ratings`."""
 
 import json
-from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
 
 from senti_ray.cli.options import AsJson, Gpu, NoRay, RunArgument, Workers, launcher, names
-from senti_ray.cli.running import say
+from senti_ray.console import print_tables, say
 from senti_ray.errors import SentiRayError
-
-if TYPE_CHECKING:
-    from senti_ray.evaluate.tables import Table
 
 Posts = Annotated[int, Option(min=2, help="How many held-out posts to use, at most.")]
 Split = Annotated[str, Option(help="test to report; valid to choose between settings.")]
-
-
-def print_tables(tables: Iterable["Table"]) -> None:
-    import rich.table
-    from rich import box
-    from rich.console import Console
-    from rich.text import Text
-
-    console = Console()
-    if not console.is_terminal:
-        console.width = 200
-    for table in tables:
-        shown = rich.table.Table(box=box.SIMPLE_HEAD, pad_edge=False)
-        shown.add_column(overflow="fold")
-        for heading in table.headings:
-            shown.add_column(heading, justify="right", overflow="fold")
-        for name, cells in table.rows:
-            texts = (Text.assemble(v, (f" ({i})" if i else "", "dim")) for v, i in cells)
-            shown.add_row(Text(name), *texts)
-        console.print(Text.assemble((table.title, "bold"), f". {table.note}"), shown)
 
 
 def evaluate(

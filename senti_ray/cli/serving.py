@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Option
 
 from senti_ray.cli.options import Assignments, ConfigFile, RunOption
-from senti_ray.cli.running import say, stop_on_sigterm
+from senti_ray.console import say, stop_on_sigterm
 
 
 def serve(

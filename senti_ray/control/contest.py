@@ -8,6 +8,7 @@ from senti_ray.control.guard import Guard
 from senti_ray.models.classifier import Classifier
 from senti_ray.models.lm import LanguageModel
 from senti_ray.text.alignment import align
+from senti_ray.text.blocklist import Blocklist
 from senti_ray.text.draft import Draft
 from senti_ray.text.tokens import is_word, words
 from senti_ray.text.vocabulary import UNK
@@ -56,9 +57,14 @@ class Goal:
 
 class Contest:
     def __init__(
-        self, goals: Sequence[Goal], classifier: Classifier, fluency: LanguageModel
+        self,
+        goals: Sequence[Goal],
+        classifier: Classifier,
+        fluency: LanguageModel,
+        blocklist: Blocklist,
     ) -> None:
         self.goals, self._classifier, self._fluency = goals, classifier, fluency
+        self._blocklist = blocklist
         self._seen = {(row, tuple(goal.draft.ids)) for row, goal in enumerate(goals)}
         drafts = [(row, goal.draft.ids, goal.draft.text, 0) for row, goal in enumerate(goals)]
         self.originals = self._rate(drafts)
@@ -105,8 +111,7 @@ class Contest:
         aim = self._aim(row)
         return max(0.0, POLE - logit * aim / POLE) if self._at_pole(row) else abs(aim - logit)
 
-    @staticmethod
-    def _admit(goal: Goal, ids: list[int]) -> tuple[str, float] | None:
+    def _admit(self, goal: Goal, ids: list[int]) -> tuple[str, float] | None:
         """The edit's text and its disturbance, if it may stand."""
         draft = goal.draft
         links = align(draft.ids, ids)
@@ -119,6 +124,12 @@ class Contest:
         text = draft.patched(ids, links)
         if not is_word(text) or (goal.guard and not goal.guard.allows(text, kept)):
             return None
+        # The user's own words may stay, whatever they are.
+        new = words(text)
+        if hits := self._blocklist.hits(new):
+            old = words(draft.text)
+            if {new[i] for i in hits} - {old[i] for i in self._blocklist.hits(old)}:
+                return None
         return text, disturbance(draft.ids, ids)
 
     def _rate(self, edits: Sequence[tuple[int, list[int], str, float]]) -> list[Entry]:

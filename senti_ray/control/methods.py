@@ -49,6 +49,11 @@ def _seq2seq(name: str, *stages: str) -> Part:
 
 
 BASE = _seq2seq("base")
+_DIAL = Part(
+    "dial",
+    "senti_ray.control.dial:DialResponder",
+    ("dial", "persona", "guidance", "reward_coh2", "fluency"),
+)
 _CYCLEGAN = Part("cyclegan", "senti_ray.control.cyclegan:CycleGanRewriter", ("cyclegan", "fluency"))
 _PLUG_AND_PLAY = Part(
     "plug_and_play",
@@ -58,6 +63,7 @@ _PLUG_AND_PLAY = Part(
 
 # In order of preference, for a request that names no method.
 METHODS = {
+    "dial": Method("continuous", _DIAL),
     "persona": Method("continuous", _seq2seq("persona", "persona", "guidance")),
     "dual": Method("poles", _seq2seq("dual", "dual", "guidance")),
     "tagged": Method("poles", _seq2seq("tagged")),

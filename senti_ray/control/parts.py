@@ -14,6 +14,7 @@ from senti_ray.control.requests import Reply, ReplyRequest
 from senti_ray.models.classifier import Classifier
 from senti_ray.settings import Settings
 from senti_ray.store import Artifact
+from senti_ray.text.blocklist import Blocklist
 
 TOLERANCE = 0.15
 
@@ -73,7 +74,10 @@ def status_of(method: str, target: float | None, score: float) -> Literal["ok", 
 class Parts:
     """Loads each part when it is first used, from artifacts that were resolved once."""
 
-    def __init__(self, artifacts: Mapping[str, Artifact], device: str = "cpu") -> None:
+    def __init__(
+        self, artifacts: Mapping[str, Artifact], blocklist: Blocklist, device: str = "cpu"
+    ) -> None:
+        self.blocklist = blocklist
         self.artifacts, self.device = artifacts, torch.device(device)
         self._loaded: dict[Part, Any] = {}
 
@@ -98,7 +102,7 @@ class Parts:
     def respond(self, part: Part, requests: Sequence[ReplyRequest]) -> list[Reply]:
         """The requests name their method, and their sentiment is not `mirror`."""
         responder: Responder = self.load(part)
-        texts = responder.respond(requests)
+        texts = list(map(self.blocklist.scrub, responder.respond(requests)))
         return [
             _reply(request.text, text, str(request.method), request.target, score)
             for request, text, score in zip(requests, texts, self.score(texts), strict=True)

@@ -20,6 +20,7 @@ class Rewriter(ABC):
     def __init__(self, parts: Parts, vocabulary: Vocabulary, max_tokens: int) -> None:
         self.vocabulary, self.max_tokens = vocabulary, max_tokens
         self.classifier = classifier = parts.classifier
+        self.blocklist = parts.blocklist
         self.fluency = LanguageModel.load(parts.artifacts["fluency"], parts.device)
         self._is_polar = lru_cache(maxsize=50_000)(
             lambda word: abs(classifier.score_words([[word]])[0] - 0.5) > _POLAR_WORD
@@ -70,6 +71,6 @@ class Rewriter(ABC):
         return Goal(draft, aim, Guard(draft, self._is_polar) if edit.guard else None)
 
     def _winners(self, goals: list[Goal]) -> list[str]:
-        contest = Contest(goals, self.classifier, self.fluency)
+        contest = Contest(goals, self.classifier, self.fluency, self.blocklist)
         self.search(contest)
         return contest.winners()

@@ -13,7 +13,7 @@ from torch import Tensor
 from senti_ray.control.parts import Parts, by_group
 from senti_ray.control.requests import ReplyRequest
 from senti_ray.models.batching import in_batches
-from senti_ray.models.decoding import Decoding, State, Step, decode, row_noise
+from senti_ray.models.decoding import BANNED, Decoding, State, Step, decode, row_noise
 from senti_ray.models.layers import pad, unpad
 from senti_ray.models.seq2seq import Seq2Seq, no_target
 from senti_ray.settings import Settings
@@ -61,7 +61,8 @@ class Seq2SeqResponder:
         trained = [parts.artifacts[stage] for stage in stages if stage != "guidance"]
         self.models = [Seq2Seq.load(artifact, parts.device) for artifact in trained]
         self.guidance = parts.settings("guidance", GuidanceConfig) if "guidance" in stages else None
-        self.vocabulary = self.models[0].vocabulary
+        blocked = (parts.blocklist.ids_in(model.vocabulary.tokens) for model in self.models)
+        self.banned = {m: [*BANNED, *ids] for m, ids in zip(self.models, blocked, strict=True)}
 
     def respond(self, requests: Sequence[ReplyRequest]) -> list[str]:
         return [texts[0] for texts in self.draw(requests, 1)]
@@ -95,7 +96,9 @@ class Seq2SeqResponder:
         if self.guidance is None:
             return steered
         default = getattr(self.guidance, model.shape.control)
-        weights = targets.new_tensor([default if r.guidance is None else r.guidance for r in requests])
+        weights = targets.new_tensor(
+            [default if r.guidance is None else r.guidance for r in requests]
+        )
         if model.shape.control == "dual":
             other = 1 - targets
         else:  # strongest at the poles, and absent in the middle
@@ -121,6 +124,8 @@ class Seq2SeqResponder:
         ]
         noise = row_noise(seeds, count * (model.shape.max_tokens + 1), device)
         state = tuple(part.repeat_interleave(count, 0) for part in state)
-        written = unpad(decode(step, state, noise.view(len(posts) * count, -1), options))
+        written = unpad(
+            decode(step, state, noise.view(len(posts) * count, -1), options, self.banned[model])
+        )
         texts = list(map(model.vocabulary.decode, written))
         return [texts[start : start + count] for start in range(0, len(texts), count)]

@@ -1,9 +1,12 @@
 """Word vectors for the vocabulary: trained by gensim on training rows, or the user's own."""
 
+import os
+from typing import Annotated
+
 import numpy as np
 import safetensors.numpy
 from numpy.typing import NDArray
-from pydantic import PositiveInt
+from pydantic import AfterValidator, PositiveInt
 
 from senti_ray.data.batches import Sequences
 from senti_ray.data.corpus import Corpus, select
@@ -21,7 +24,8 @@ class VectorsConfig(Settings):
     size: PositiveInt = 128
     window: PositiveInt = 3
     epochs: PositiveInt = 8
-    file: str | None = None  # word2vec or GloVe text, used instead of training
+    # word2vec or GloVe text, used instead of training
+    file: Annotated[str, AfterValidator(os.path.abspath)] | None = None
 
 
 def _train(corpus: Corpus, config: VectorsConfig, seed: int) -> Vectors:

@@ -34,7 +34,7 @@ def _apply(
     """`read` turns a batch of inputs and the model's output into one result per row."""
     import transformers
 
-    transformers.logging.set_verbosity_error()  # type: ignore[no-untyped-call]
+    transformers.logging.set_verbosity_error()
     try:
         tokenizer = transformers.AutoTokenizer.from_pretrained(name)
         model = getattr(transformers, kind).from_pretrained(name).to(device).eval()

@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from statistics import fmean
 
+from senti_ray.console import Table
 from senti_ray.data.columns import Layout
 from senti_ray.data.labels import parse_number
 from senti_ray.data.tables import read_rows
@@ -15,7 +16,7 @@ from senti_ray.errors import SentiRayError
 from senti_ray.evaluate.bootstrap import Bootstrap
 from senti_ray.evaluate.metrics import rank_correlation
 from senti_ray.evaluate.systems import BASELINES
-from senti_ray.evaluate.tables import Table, table
+from senti_ray.evaluate.tables import table
 from senti_ray.store import Json, Run
 
 # Each question, and the judges that ought to agree with it.

@@ -1,23 +1,14 @@
 """An evaluation's results as tables, for the terminal and the report alike."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
+from senti_ray.console import Cell, Table
 from senti_ray.evaluate.bootstrap import Estimate
 from senti_ray.evaluate.measures import stop_name
 from senti_ray.evaluate.systems import STOPS
 from senti_ray.store import Json
 
-Cell = tuple[str, str]  # the value and its interval, which may be empty
 Column = tuple[str, str, str]  # heading, group, measure
-
-
-@dataclass(frozen=True)
-class Table:
-    title: str
-    note: str
-    headings: list[str]
-    rows: list[tuple[str, list[Cell]]]
 
 
 def cell(estimate: Estimate | None) -> Cell:

@@ -26,7 +26,7 @@ class PairModel(Model):
 
     def encode(self, posts: Tensor, replies: Tensor) -> tuple[Tensor, Tensor]:
         """[B, S], [B, T] -> unit vectors u, v [B, E + H]."""
-        return self._encode(self.post_encoder, posts), self._encode(self.reply_encoder, replies)
+        return self.read(self.post_encoder, posts), self.read(self.reply_encoder, replies)
 
     def match(self, u: Tensor, v: Tensor) -> Tensor:
         """Logits [B]."""
@@ -38,7 +38,8 @@ class PairModel(Model):
         """The probability [B] that each pair is real."""
         return self.match(*self.encode(posts, replies)).sigmoid()
 
-    def _encode(self, encoder: BiGRU, ids: Tensor) -> Tensor:
+    def read(self, encoder: nn.Module, ids: Tensor) -> Tensor:
+        """One side's unit vectors, given that side's encoder."""
         mask = ids != PAD
         vectors = dropout(self.embedding(ids), self.shape.dropout, self.training)
         # The shared bag of words lets a repeated word count from the first step.

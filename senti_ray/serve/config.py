@@ -13,6 +13,7 @@ from pydantic import (
 
 from senti_ray.control.methods import METHODS
 from senti_ray.settings import Settings, suggest
+from senti_ray.text.blocklist import BlocklistConfig
 
 INGRESS, CLASSIFIER = "ingress", "classifier"
 
@@ -38,6 +39,7 @@ class DeploymentConfig(Settings):
 
 class ServeConfig(Settings):
     deployments: dict[str, DeploymentConfig] = {}
+    blocklist: BlocklistConfig = BlocklistConfig()
     deadline_s: PositiveFloat = 60
     max_body_bytes: int = Field(1_000_000, ge=1024)
 

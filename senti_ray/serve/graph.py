@@ -61,11 +61,11 @@ def build_graph(
     artifacts: Mapping[str, Artifact], router: Router, config: ServeConfig, api_key: str | None
 ) -> Application:
     """The artifacts are fixed here, so a replica that starts later loads the same weights."""
-    handles = {}
+    handles, blocklist = {}, config.blocklist.load(router.language)
     for name, part in [(CLASSIFIER, None), *((part.name, part) for part in router.parts())]:
         own = {stage: artifacts[stage] for stage in ("classifier", *(part.stages if part else ()))}
         deployment = _deployment(Replica, name, config.of(name), BATCHES_PER_REPLICA)
-        handles[name] = deployment.bind(own, part, config.of(name))
+        handles[name] = deployment.bind(own, part, config.of(name), blocklist)
     ingress = _deployment(Ingress, INGRESS, config.of(INGRESS), _INGRESS_REQUESTS)
     graph: Application = ingress.bind(router, config, api_key, **handles)
     return graph

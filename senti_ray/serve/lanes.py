@@ -24,7 +24,7 @@ class RayLane:
         async def send(items: list[Any]) -> list[Any]:
             for _ in range(_ATTEMPTS):
                 try:
-                    results: list[Any] = await handle.remote(items)  # type: ignore[misc]
+                    results: list[Any] = await handle.remote(items)
                     return results
                 except (ActorDiedError, ActorUnavailableError):
                     continue

@@ -12,6 +12,7 @@ from senti_ray.control.methods import METHODS, Part
 from senti_ray.control.parts import Parts
 from senti_ray.serve.config import DeploymentConfig
 from senti_ray.store import Artifact
+from senti_ray.text.blocklist import Blocklist
 
 Answer = Callable[[Sequence[Any]], Sequence[Any]]
 
@@ -40,10 +41,16 @@ class Replica:
     """Has its own copy of the classifier, which costs less than another hop to score a reply."""
 
     def __init__(
-        self, artifacts: Mapping[str, Artifact], part: Part | None, config: DeploymentConfig
+        self,
+        artifacts: Mapping[str, Artifact],
+        part: Part | None,
+        config: DeploymentConfig,
+        blocklist: Blocklist,
     ) -> None:
         torch.set_num_threads(max(1, int(config.num_cpus)))
-        self._answer = answer_of(Parts(artifacts, "cuda" if config.num_gpus else "cpu"), part)
+        self._answer = answer_of(
+            Parts(artifacts, blocklist, "cuda" if config.num_gpus else "cpu"), part
+        )
         self._thread = ThreadPoolExecutor(1)
 
     async def __call__(self, items: Sequence[Any]) -> list[Any]:

@@ -5,11 +5,13 @@ import os
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from senti_ray import cluster
 from senti_ray.control.routing import Router
 from senti_ray.errors import SentiRayError
 from senti_ray.serve.config import CLASSIFIER, INGRESS, ServeConfig
+from senti_ray.shared_storage import require_shared
 from senti_ray.store import Run
 
 API_KEY_VARIABLE = "SENTI_RAY_API_KEY"
@@ -67,6 +69,7 @@ def serving(run: Run, host: str, port: int, config: ServeConfig) -> Iterator[str
     if not cluster.is_joining():
         _require_free(host, port)
     _require_room(config, router)
+    require_shared(run)
     cluster.connect()
 
     from ray import serve
@@ -77,8 +80,8 @@ def serving(run: Run, host: str, port: int, config: ServeConfig) -> Iterator[str
         http_options={"host": host, "port": port}, logging_config={"enable_access_log": False}
     )
     # A cluster that runs Serve already keeps its own address.
-    listening = serve.context._get_global_client().http_config
-    host, port = listening.host, listening.port
+    client: Any = serve.context._get_global_client()
+    host, port = client.http_config.host, client.http_config.port
     _require_key(host, api_key)
     try:
         serve.run(build_graph(artifacts, router, config, api_key), name=APPLICATION)

@@ -6,6 +6,7 @@ from typing import Self
 import yaml
 from pydantic import Field
 
+from senti_ray.control.dial import DialConfig
 from senti_ray.control.plug_and_play import SearchConfig
 from senti_ray.control.seq2seq import GuidanceConfig
 from senti_ray.data.poles import PolesConfig
@@ -39,6 +40,7 @@ class Config(Settings):
     dual: ControlledConfig
     reward_coh1: Seq2SeqConfig
     reward_coh2: PairConfig
+    dial: DialConfig = DialConfig()
     guidance: GuidanceConfig = GuidanceConfig()
     rl: PolicyConfig
     vrae: VraeConfig

@@ -6,6 +6,7 @@ from typing import Any
 import torch
 
 from senti_ray.errors import SentiRayError
+from senti_ray.store import Run
 from senti_ray.train.job import Job
 from senti_ray.train.loop import Worker, fit
 from senti_ray.train.recipe import Recipe
@@ -25,7 +26,7 @@ class Launcher:
     def __init__(self, *, workers: int = 1, gpu: bool = False) -> None:
         self.workers, self.gpu = workers, gpu
 
-    def check(self) -> None:
+    def check(self, run: Run) -> None:
         """Refuse, before any work, what could never start."""
         if self.workers > 1:
             raise SentiRayError("--no-ray trains in one process; drop it, or drop --workers")

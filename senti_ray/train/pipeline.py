@@ -33,7 +33,7 @@ def stages_for(plan: Plan, methods: Sequence[str] | None) -> list[str]:
 def build(plan: Plan, wanted: Iterable[str], launcher: Launcher) -> dict[str, Artifact]:
     """Bring the stages and their ancestors up to date, and return them."""
     names = with_ancestors(plan.stages, wanted)
-    launcher.check()
+    launcher.check(plan.run)
     for name in names:
         if getattr(plan.stages[name].config, "batch_size", launcher.workers) < launcher.workers:
             raise SentiRayError(f"{name}.batch_size is below --workers; raise it")
@@ -103,7 +103,7 @@ class _Pipeline:
                 self.launcher.train(job, stage.recipe, report)
             elif stage.compute:
                 job.run.publish(job.stage, job.origin, stage.compute(job))
-        job.run.remove(f"checkpoints/{job.stage}")
+        job.run.remove(job.scratch)
         artifact = job.run.artifacts()[job.stage]
         seconds = time.monotonic() - started
         self.display.say(f"{job.stage}: done in {seconds:.0f} s; {describe(artifact)}".rstrip("; "))

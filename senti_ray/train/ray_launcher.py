@@ -11,6 +11,8 @@ import torch
 
 from senti_ray import cluster
 from senti_ray.errors import SentiRayError, TrainingError
+from senti_ray.shared_storage import require_shared, unreachable
+from senti_ray.store import Run
 from senti_ray.train.job import Job
 from senti_ray.train.launcher import Launcher, MakeRecipe, Report, train_and_publish
 from senti_ray.train.loop import Worker
@@ -45,6 +47,13 @@ def _work(job: Job[Any], make_recipe: MakeRecipe, threads: int) -> SentiRayError
             )
 
     worker = Worker(ray.train.torch.get_device(), report, rank, context.get_world_size())
+    if worker.device.type == "cuda":
+        torch.cuda.set_device(worker.device)  # NCCL uses the current device
+    # All stop together, or the others would wait for this one for ever.
+    seen = torch.tensor(int(job.run.exists("run.json")), device=worker.device)
+    torch.distributed.all_reduce(seen, torch.distributed.ReduceOp.MIN)
+    if not seen:
+        return unreachable(job.run)
     try:
         train_and_publish(job, make_recipe, worker)
     except SentiRayError as error:
@@ -55,7 +64,8 @@ def _work(job: Job[Any], make_recipe: MakeRecipe, threads: int) -> SentiRayError
 class RayLauncher(Launcher):
     cpus_per_worker = 1
 
-    def check(self) -> None:
+    def check(self, run: Run) -> None:
+        require_shared(run)
         self._require(*cluster.capacity())
 
     def start(self) -> int:
@@ -70,8 +80,9 @@ class RayLauncher(Launcher):
         return min(slots, gpus // self.workers) if self.gpu else slots
 
     def train(self, job: Job[Any], make_recipe: MakeRecipe, report: Report) -> None:
-        from ray.train import FailureConfig, RunConfig, ScalingConfig, TrainingFailedError
-        from ray.train.torch import TorchTrainer
+        from ray.train import TrainingFailedError
+        from ray.train.v2.api.config import FailureConfig, RunConfig, ScalingConfig
+        from ray.train.v2.torch.torch_trainer import TorchTrainer
 
         threads = self.cpus_per_worker
         trainer = TorchTrainer(

@@ -78,6 +78,7 @@ def stage_table(c: Config) -> dict[str, Stage]:
         "vectors": Stage(corpus, c.vectors, compute=_vectors),
         "vrae": Stage((*corpus, "scores", *spoiling), c.vrae, VraeRecipe),
         "plug_and_play": Stage((), c.plug_and_play, compute=_settings),
+        "dial": Stage((), c.dial, compute=_settings),
         "guidance": Stage((), c.guidance, compute=_settings),
         "cyclegan": Stage((*corpus, "scores", "classifier", "vectors"), c.cyclegan, CycleGanRecipe),
         "fluency": Stage((*corpus, "scores"), c.fluency, lm.fluency),

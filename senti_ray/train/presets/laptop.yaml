@@ -7,7 +7,7 @@ dual: *two_poles
 reward_coh1: &coh1 {embedding: 128, hidden: 128, steps: 2500, batch_size: 128, learning_rate: 6.0e-3}
 reward_coh2: &coh2 {embedding: 128, hidden: 64, steps: 2000, batch_size: 256, learning_rate: 5.0e-3}
 rl:
-  {alpha: 0.05, beta: 0.35, kl_weight: 0.02, reference_weight: 2, steps: 300, batch_size: 16,
+  {alpha: 0.02, beta: 0.5, kl_weight: 0.02, reference_weight: 1, steps: 360, batch_size: 16,
    learning_rate: 7.0e-4, warmup: 10, weight_decay: 0, checkpoint_every: 30}
 vrae: {embedding: 192, steps: 3500, batch_size: 128, learning_rate: 4.0e-3, warmup: 100}
 cyclegan: {steps: 1600, batch_size: 64, pretrain: 0.85, adversarial_weight: 0.1, cycle_weight: 0.15, checkpoint_every: 100}

@@ -57,6 +57,6 @@ def judge(job: Job[LanguageModelConfig], device: torch.device) -> Recipe:
 
 
 def fluency(job: Job[LanguageModelConfig], device: torch.device) -> Recipe:
-    """P(text | sentiment). It prefers "it is bad" to "it is not good bad", as no classifier does."""
+    """P(text | sentiment). Unlike a classifier, it prefers "it is bad" to "not good bad"."""
     texts = sentences(job.corpus(), job.inputs["scores"], fold="reward")
     return LanguageModelRecipe(job, texts, device, conditioned=True)

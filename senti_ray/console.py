@@ -1,13 +1,25 @@
-"""How any command starts and ends: a mistake is one line and exit status 2."""
+"""How any command prints and ends: a mistake is one line and exit status 2."""
 
 import os
 import signal
 import sys
+from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import NoReturn
 
 import typer
 
 from senti_ray.errors import SentiRayError, TrainingError
+
+Cell = tuple[str, str]  # a value and its interval, which may be empty
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    note: str
+    headings: list[str]
+    rows: list[tuple[str, list[Cell]]]
 
 
 def new_app(summary: str) -> typer.Typer:
@@ -18,6 +30,26 @@ def new_app(summary: str) -> typer.Typer:
 
 def say(line: str) -> None:
     print(line, file=sys.stderr, flush=True)
+
+
+def print_tables(tables: Iterable[Table]) -> None:
+    import rich.table
+    from rich import box
+    from rich.console import Console
+    from rich.text import Text
+
+    console = Console()
+    if not console.is_terminal:
+        console.width = 200
+    for table in tables:
+        shown = rich.table.Table(box=box.SIMPLE_HEAD, pad_edge=False)
+        shown.add_column(overflow="fold")
+        for heading in table.headings:
+            shown.add_column(heading, justify="right", overflow="fold")
+        for name, cells in table.rows:
+            texts = (Text.assemble(v, (f" ({i})" if i else "", "dim")) for v, i in cells)
+            shown.add_row(Text(name), *texts)
+        console.print(Text.assemble((table.title, "bold"), f". {table.note}"), shown)
 
 
 def stop_on_sigterm() -> None:

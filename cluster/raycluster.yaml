@@ -1,0 +1,54 @@
+# A standing cluster for jobs. Both worker groups scale from zero.
+apiVersion: ray.io/v1
+kind: RayCluster
+metadata:
+  name: senti-ray
+spec:
+  rayVersion: "2.61.0"
+  enableInTreeAutoscaling: true
+  autoscalerOptions: {version: v2, idleTimeoutSeconds: 120}
+  headGroupSpec:
+    rayStartParams: {}
+    template:
+      spec:
+        containers:
+          - name: ray-head
+            image: &image example.com/senti-ray:0.1.0 # yours, built from cluster/Dockerfile
+            env: &env
+              - {name: SENTI_RAY_RUN, value: "s3://your-bucket/runs/chat"}
+            envFrom: &secrets
+              - secretRef: {name: senti-ray}
+            resources:
+              limits: {cpu: "4", memory: 16Gi}
+  workerGroupSpecs:
+    - groupName: gpu-training
+      replicas: 0
+      minReplicas: 0
+      maxReplicas: 4
+      rayStartParams: {}
+      template:
+        spec:
+          containers:
+            - name: ray-worker
+              image: *image
+              env: *env
+              envFrom: *secrets
+              resources:
+                limits: {cpu: "8", memory: 32Gi, nvidia.com/gpu: "1"}
+          tolerations:
+            - {key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}
+    - groupName: plug-and-play
+      replicas: 0
+      minReplicas: 0
+      maxReplicas: 8
+      rayStartParams:
+        resources: '"{\"plug_and_play\": 2}"'
+      template:
+        spec:
+          containers:
+            - name: ray-worker
+              image: *image
+              env: *env
+              envFrom: *secrets
+              resources:
+                limits: {cpu: "2", memory: 4Gi}

@@ -1,0 +1,105 @@
+"""A sweep from start to end: build what its trials share, search, rank, and promote."""
+
+from collections.abc import Callable
+from functools import partial
+
+from pydantic import Field, NonNegativeFloat
+
+from senti_ray import cluster
+from senti_ray.control.methods import BASE
+from senti_ray.errors import SentiRayError
+from senti_ray.evaluate.judges import JUDGE_STAGES
+from senti_ray.settings import Settings
+from senti_ray.store import Json
+from senti_ray.train.pipeline import build, stages_for
+from senti_ray.train.plan import Plan
+from senti_ray.train.ray_launcher import RayLauncher
+from senti_ray.train.stages import with_ancestors
+from senti_ray.tune.results import ranked, write_results
+from senti_ray.tune.scoring import judge_method, objective
+from senti_ray.tune.sweep import Floors, Sweep
+from senti_ray.tune.trial import Trials, plan_with
+
+
+class SweepOptions(Settings):
+    posts: int = Field(300, ge=2)
+    gpus_per_trial: NonNegativeFloat = 0
+    promote: bool = False
+    floors: Floors = Floors()
+
+
+def _touched(plan: Plan, changed: Plan) -> set[str]:
+    """The stages that come out differently under the changed plan."""
+    run_wide = [(p.config.seed, p.config.precision) for p in (plan, changed)]
+    touched: set[str] = set()
+    for name, stage in changed.stages.items():
+        differs = name not in plan.stages or stage.config != plan.stages[name].config
+        reseeded = run_wide[0] != run_wide[1] and name not in ("corpus", *JUDGE_STAGES)
+        if differs or reseeded or touched.intersection(stage.inputs):
+            touched.add(name)
+    return touched
+
+
+def _prepare(sweep: Sweep, plan: Plan, changes: Json, options: SweepOptions) -> Trials:
+    if sweep.method and not plan.has_dialogues:
+        raise SentiRayError("trials are judged on validation posts, so the run needs --dialogues")
+    wanted = stages_for(plan, [sweep.method]) if sweep.method else ["classifier"]
+    yardsticks = (*JUDGE_STAGES, *BASE.stages, "classifier") if sweep.method else ()
+    trial_plan = plan_with(plan, changes)
+    plans = [plan_with(trial_plan, sweep.changes(point)) for point in sweep.points]
+    touched = set().union(*(_touched(plan, changed) for changed in plans))
+    if fixed := touched & {"corpus", *JUDGE_STAGES}:
+        raise SentiRayError(f"{min(fixed)} cannot vary, since every trial is measured by it")
+    needed = {name for changed in plans for name in with_ancestors(changed.stages, wanted)}
+    if not touched & needed:
+        raise SentiRayError(
+            f"those settings make no difference to {sweep.method or 'the classifier'}"
+        )
+
+    gpu = options.gpus_per_trial > 0
+    if options.gpus_per_trial > (gpus := cluster.capacity()[1]):
+        raise SentiRayError(f"the cluster can give {gpus} GPU(s); lower --gpus-per-trial")
+    shared = build(plan, [*(needed - touched), *yardsticks], RayLauncher(gpu=gpu))
+
+    def stages(changed: Plan) -> list[str]:
+        return [
+            name
+            for name in with_ancestors(changed.stages, wanted)
+            if name not in shared or name in touched
+        ]
+
+    return Trials(sweep, trial_plan, shared, stages, options.posts, "cuda" if gpu else "cpu")
+
+
+def run_sweep(
+    sweep: Sweep, plan: Plan, changes: Json, options: SweepOptions, say: Callable[[str], None]
+) -> Json:
+    """`changes` apply to every trial, and reach the run only if the winner is promoted."""
+    trials = _prepare(sweep, plan, changes, options)
+    base = (
+        judge_method(trials.shared, "base", options.posts, (0.0, 1.0), "cpu")
+        if sweep.method
+        else {}
+    )
+    cluster.connect()
+
+    from senti_ray.tune.search import search
+
+    search(
+        trials, partial(objective, base=base, floors=options.floors), options.gpus_per_trial, say
+    )
+    rows = ranked(trials, base, options.floors)
+    winner = rows[0] if not rows[0]["notes"] else None
+    result = {
+        "sweep": sweep.name,
+        "synthetic": trials.shared["corpus"].summary["synthetic"],
+        "base": base,
+        "trials": rows,
+        "winner": winner and winner["settings"],
+        "promoted": bool(winner and options.promote),
+    }
+    if winner and options.promote:
+        for stage, folder in winner["folders"].items():
+            plan.run.put_in_service(plan.run.stored(stage, folder))
+        trials.plan_for(winner["point"]).save()
+    return result | {"results": write_results(plan.run, result)}

@@ -1,0 +1,68 @@
+"""Measure a trial on validation rows, and rank trials. Training rewards and losses play no part."""
+
+import time
+from collections.abc import Mapping, Sequence
+
+from senti_ray.bot import Bot
+from senti_ray.data.corpus import Corpus, select, word_lists
+from senti_ray.evaluate.judges import Judges
+from senti_ray.evaluate.measures import Scorer
+from senti_ray.evaluate.metrics import polar_quality
+from senti_ray.evaluate.systems import held_out_posts, run_method
+from senti_ray.models.classifier import Classifier
+from senti_ray.store import Artifact
+from senti_ray.tune.sweep import Floors
+
+Figures = dict[str, float]
+
+
+def judge_method(
+    artifacts: Mapping[str, Artifact], method: str, posts: int, poles: Sequence[float], device: str
+) -> Figures:
+    """`sentiment` is one minus the mean distance from SCL to the pole asked for."""
+    chosen = held_out_posts(Corpus(artifacts["corpus"]), "valid", posts)
+    system = run_method(Bot(artifacts, "the trial", device), method, chosen, 0, poles)
+    found = Scorer(chosen, Judges(artifacts, device), {}, {}).measure(system)["poles"]
+    kept = (name for name in ("coh2", "lm", "commonest", "words_kept") if name in found)
+    return {"sentiment": 1 - found["error"]["value"]} | {
+        name: found[name]["value"] for name in kept
+    }
+
+
+def judge_classifier(artifacts: Mapping[str, Artifact], device: str) -> Figures:
+    rows = select(Corpus(artifacts["corpus"]).labelled, fold="steering", split="valid")
+    classifier, texts = Classifier.load(artifacts["classifier"], device), word_lists(rows, "words")
+    started = time.process_time()
+    scores = classifier.score_words(texts)
+    speed = len(texts) / max(time.process_time() - started, 1e-6)
+    return polar_quality(scores, rows["label"].to_pylist()) | {"texts_per_s": speed}
+
+
+def shortfalls(figures: Figures, base: Figures, floors: Floors) -> dict[str, float]:
+    """How far below each floor a trial is, for those that it misses."""
+    if "sentiment" not in figures:
+        return {}
+    gaps = {
+        "coherence": base["coh2"] - floors.coherence_drop - figures["coh2"],
+        "fluency": base["lm"] - floors.fluency_drop - figures["lm"],
+        # A small corpus can make even the base repeat itself more than the floor allows.
+        "diversity": figures["commonest"] - max(floors.max_commonest, 2 * base["commonest"]),
+        "words kept": floors.min_words_kept - figures.get("words_kept", 1),
+    }
+    return {name: gap for name, gap in gaps.items() if gap > 0}
+
+
+def axes(figures: Figures) -> tuple[str, str]:
+    """The figure that ranks trials, and the one that it is traded against."""
+    return ("sentiment", "coh2") if "sentiment" in figures else ("accuracy", "texts_per_s")
+
+
+def objective(figures: Figures, base: Figures, floors: Floors) -> float:
+    """Any trial above the floors beats any below them."""
+    missed = shortfalls(figures, base, floors)
+    return -sum(missed.values()) if missed else figures[axes(figures)[0]]
+
+
+def pareto_front(points: Sequence[tuple[float, float]]) -> list[bool]:
+    """Whether each point is beaten by no other on both counts."""
+    return [not any(q != p and q[0] >= p[0] and q[1] >= p[1] for q in points) for p in points]
