@@ -41,6 +41,11 @@ def quiet_environment(home: Path) -> dict[str, str]:
 _homes: list[tempfile.TemporaryDirectory[str]] = []  # kept until the process ends
 
 
+def private_folder() -> str | None:
+    """A scratch folder that every process of our own Ray can see. None on a joined cluster."""
+    return _homes[-1].name if _homes else None
+
+
 def connect() -> None:
     """Call before anything imports Ray, which reads these variables as it is imported."""
     if "ray" in sys.modules and sys.modules["ray"].is_initialized():
@@ -68,6 +73,7 @@ def _start() -> None:
     _homes.append(tempfile.TemporaryDirectory(prefix="senti-ray-"))
     os.environ.update(quiet_environment(Path(_homes[-1].name)))
     os.environ.setdefault("RAY_TRAIN_HEALTH_CHECK_INTERVAL_S", "0.5")
+    os.environ["RAY_TRAIN_ENABLE_PREEMPTION_WATCHER"] = "0"  # one process fewer for each stage
     try:
         import ray
 

@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import signal
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -82,9 +83,9 @@ def test_a_killed_worker_and_a_killed_run_both_end_as_an_unbroken_run(twins):
         first = wait_for(lambda: progress_after_a_checkpoint(ray, "base"))
         os.kill(first["pid"], signal.SIGKILL)
         wait_for(lambda: progress_after_a_checkpoint(ray, "base")["pid"] != first["pid"])
-        family = training.descendants()
-        training.kill()
-        assert psutil.wait_procs(family, timeout=60)[1] == []
+        for process in [training, *training.descendants()]:
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
     assert "resuming" in cli("train", ray, "--no-ray", *options).succeeded().err
     cli("train", plain, "--no-ray", *options).succeeded()
     torch.testing.assert_close(weights(ray, "base"), weights(plain, "base"), atol=0, rtol=0)

@@ -19,7 +19,7 @@ _LOOK_AHEAD = (1.0, 0.7, 0.5)  # shares of the copy bonus, for the next three wo
 
 
 class SearchConfig(Settings):
-    iterations: PositiveInt = 5
+    iterations: PositiveInt = 7
     gamma: PositiveFloat = 400.0  # weight of the sentiment logit
     delta: NonNegativeFloat = 25.0  # weight of the mean squared distance from the draft's latent
     tau: PositiveFloat = 1.0  # temperature of the soft argmax

@@ -26,7 +26,7 @@ _PLAUSIBLE = 5.0
 class GuidanceConfig(Settings):
     """Defaults for a request's `guidance`. The papers have none."""
 
-    persona: NonNegativeFloat = 1.3  # away from the reply with no target
+    persona: NonNegativeFloat = 1.15  # away from the reply with no target
     dual: NonNegativeFloat = 0.6  # away from the other decoder
 
 

@@ -84,9 +84,13 @@ class RayLauncher(Launcher):
         from ray.train.v2.api.config import FailureConfig, RunConfig, ScalingConfig
         from ray.train.v2.torch.torch_trainer import TorchTrainer
 
-        threads = self.cpus_per_worker
+        from senti_ray.train.rendezvous import FileRendezvous
+
+        threads, folder = self.cpus_per_worker, cluster.private_folder()
+        backend = "nccl" if self.gpu else "gloo"
         trainer = TorchTrainer(
-            lambda: _work(job, make_recipe, threads),
+            lambda: _work(job, make_recipe, threads),  # type: ignore[arg-type]
+            torch_config=FileRendezvous(backend, folder=folder) if folder else None,
             scaling_config=ScalingConfig(
                 num_workers=self.workers,
                 use_gpu=self.gpu,
