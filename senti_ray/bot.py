@@ -91,9 +91,7 @@ class Bot:
         return list(self.router.replying)
 
     @overload
-    def reply(
-        self, text: str, sentiment: Sentiment = None, **options: Any
-    ) -> Reply: ...
+    def reply(self, text: str, sentiment: Sentiment = None, **options: Any) -> Reply: ...
 
     @overload
     def reply(
@@ -123,9 +121,7 @@ class Bot:
         return by_group(requests, lambda r: METHODS[str(r.method)].route(r.target), follow)
 
     @overload
-    def rewrite(
-        self, text: str, sentiment: float = ..., **options: Any
-    ) -> Reply: ...
+    def rewrite(self, text: str, sentiment: float = ..., **options: Any) -> Reply: ...
 
     @overload
     def rewrite(

@@ -51,19 +51,18 @@ class Head:
         return [node for node in listed if node["state"] == "ALIVE"]
 
     @contextmanager
-    def worker(self, *options, under=()):
-        join = [f"--address={self.env['RAY_ADDRESS']}", "--dashboard-agent-listen-port=0"]
-        ports = ["--min-worker-port=0", "--max-worker-port=0"]
-        with started(
-            *under, BIN / "ray", "start", *NODE, *join, *ports, *options, env=self.env
-        ) as node:
-            node.says("Ray runtime started")
+    def worker(self, under=()):
+        """Another node, with one CPU."""
+        script = Path(__file__).with_name("worker_node.py")
+        with started(*under, sys.executable, script, self.env["RAY_ADDRESS"], env=self.env) as node:
+            node.says("joined")
+            wait_for(lambda: len(self.nodes()) == 2, every=1)
             yield
 
 
 @contextmanager
-def head(home, *options, env=None):
-    port, dashboard = free_port(), free_port()
+def head(home, *options, env=None, port=None):
+    port, dashboard = port or free_port(), free_port()
     quiet = quiet_environment(home) | {"PYTHONUNBUFFERED": "1", "XDG_DATA_HOME": str(home / "data")}
     env = (
         quiet
@@ -80,4 +79,7 @@ def head(home, *options, env=None):
     ]
     with started(BIN / "ray", "start", "--head", *NODE, *ports, *options, env=env) as node:
         node.says("Ray runtime started")
-        yield Head(env | {"RAY_ADDRESS": f"127.0.0.1:{port}"}, f"http://127.0.0.1:{dashboard}")
+        try:
+            yield Head(env | {"RAY_ADDRESS": f"127.0.0.1:{port}"}, f"http://127.0.0.1:{dashboard}")
+        finally:
+            print(node.output()[-3000:])  # pytest shows it if the test fails

@@ -55,7 +55,7 @@ def test_two_nodes_train_sweep_evaluate_and_serve_a_run_on_s3(tmp_path, monkeypa
     with (
         s3_server() as s3,
         head(tmp_path, "--num-cpus=1", env=s3) as ray,
-        ray.worker("--num-cpus=1"),
+        ray.worker(),
     ):
         for name, value in s3.items():
             monkeypatch.setenv(name, value)
@@ -110,7 +110,7 @@ def test_a_path_that_another_node_cannot_see_is_refused(tmp_path):
         pytest.skip("cannot give a node a folder of its own here")
     with (
         head(tmp_path, "--num-cpus=1") as ray,
-        ray.worker("--num-cpus=1", under=hiding),
+        ray.worker(under=hiding),
         started(*COMMAND, "train", private / "run", env=ray.env) as train,
     ):
         assert train.wait(200) == 2, train.output()
@@ -121,6 +121,8 @@ def test_a_path_that_another_node_cannot_see_is_refused(tmp_path):
 def autoscaling_cluster(tmp_path, env):
     """Ray's real autoscaler, with a provider that starts nodes on this machine."""
     from ray.cluster_utils import FAKE_HEAD_NODE_ID
+
+    port = free_port()
 
     def node_type(cpus, most):
         resources = {"CPU": cpus, "plug_and_play": 1, "object_store_memory": 100_000_000}
@@ -148,11 +150,17 @@ def autoscaling_cluster(tmp_path, env):
             "type": "external",
             "module": "ray.autoscaler._private.fake_multi_node.node_provider.FakeMultiNodeProvider",
             "head_node_id": FAKE_HEAD_NODE_ID,
+            "gcs_address": f"127.0.0.1:{port}",
         }
         | dict.fromkeys(switches, True),
         "auth": {},
-        "head_node_type": "head",
-        "available_node_types": {"head": node_type(4, 0), "plug_and_play": node_type(1, 1)},
+        "file_mounts": {},
+        "cluster_synced_files": [],
+        "head_node_type": "ray.head.default",
+        "available_node_types": {
+            "ray.head.default": node_type(4, 0),
+            "plug_and_play": node_type(1, 1),
+        },
     } | {f"{name}_commands": [] for name in commands}
     (tmp_path / "cluster.yaml").write_text(yaml.safe_dump(config))
     env = env | {
@@ -167,7 +175,7 @@ def autoscaling_cluster(tmp_path, env):
         '--resources={"plug_and_play": 1}',
         f"--autoscaling-config={tmp_path}/cluster.yaml",
     ]
-    return head(tmp_path, *options, env=env)
+    return head(tmp_path, *options, env=env, port=port)
 
 
 def test_a_burst_scales_plug_and_play_alone_under_the_ray_services_own_config(run_copy, tmp_path):

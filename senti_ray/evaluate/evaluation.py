@@ -25,7 +25,7 @@ from senti_ray.evaluate.systems import (
     baselines,
     held_out_posts,
     read_system,
-    run_method,
+    run_methods,
 )
 from senti_ray.settings import Settings
 from senti_ray.store import Artifact, Json, Origin, Product, Run, to_json
@@ -96,10 +96,8 @@ class Evaluation:
         options, artifacts = self.options, self.run.artifacts()
         judges = Judges(artifacts, options.device)
         scorer = make_scorer(artifacts, self.posts, judges, self.lexicon)
-        systems = []
-        for name in self.methods:
-            say(f"{name}: answering {len(self.posts):,} posts")
-            systems.append(run_method(self.bot, name, self.posts, options.seed))
+        say(f"answering {len(self.posts):,} posts by {', '.join(self.methods)}")
+        systems = run_methods(self.bot, self.methods, self.posts, options.seed)
         systems += [*self.others, *baselines(self.posts, self.language)]
         if options.public_judges:
             say("asking the public judges")

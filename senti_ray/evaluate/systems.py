@@ -2,12 +2,14 @@
 
 import time
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from statistics import median
 
 import numpy as np
+import torch
 
 from senti_ray.bot import Bot
 from senti_ray.control.methods import METHODS
@@ -94,19 +96,37 @@ def run_method(
             return stop
         return 0.5 if method.control == "none" or method.leaves_to_base(stop) else float(stop > 0.5)
 
-    def milliseconds(text: str) -> float:
-        started = time.perf_counter()
-        bot.reply(text, stops[-1], method=name, seed=seed)
-        return 1000 * (time.perf_counter() - started)
-
-    latency = median(map(milliseconds, texts[:_TIMED_CALLS]))
     answers = [
         Answer(post, stop, reply.text, reply.draft)
         for stop in stops
         for post, reply in enumerate(replies(equivalent(stop)))
     ]
-    speed = {"latency_ms": latency, "replies_per_s": len(texts) / seconds[equivalent(stops[-1])]}
+    speed = {"replies_per_s": len(texts) / seconds[equivalent(stops[-1])]}
     return System(name, answers, method.control != "none", speed)
+
+
+def _latency_ms(bot: Bot, name: str, posts: Sequence[Post]) -> float:
+    def milliseconds(post: Post) -> float:
+        started = time.perf_counter()
+        bot.reply(post.text, 1, method=name, seed=0)
+        return 1000 * (time.perf_counter() - started)
+
+    return median(map(milliseconds, posts[:_TIMED_CALLS]))
+
+
+def run_methods(bot: Bot, names: Sequence[str], posts: Sequence[Post], seed: int) -> list[System]:
+    """Timed one by one, then run side by side with a thread each, which suits small models."""
+    latencies = [_latency_ms(bot, name, posts) for name in names]
+    threads = torch.get_num_threads()
+    pool = ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=(1,))
+    try:
+        systems = list(pool.map(lambda name: run_method(bot, name, posts, seed), names))
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+        torch.set_num_threads(threads)
+    for system, latency in zip(systems, latencies, strict=True):
+        system.speed["latency_ms"] = latency
+    return systems
 
 
 def read_system(path: str, posts: Sequence[Post]) -> System:

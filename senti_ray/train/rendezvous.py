@@ -26,7 +26,9 @@ class _FileBackend(Backend):
         # A new file for each start, since a restarted group must not read the last one's.
         path, count = f"{backend_config.folder}/{uuid.uuid4().hex}", len(worker_group)
         joining = [
-            worker_group.execute_single_async(rank, _join, backend_config.backend, path, rank, count)
+            worker_group.execute_single_async(
+                rank, _join, backend_config.backend, path, rank, count
+            )
             for rank in range(count)
         ]
         ray.get(joining)

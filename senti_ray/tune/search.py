@@ -1,8 +1,10 @@
 """Run a sweep's trials on Ray Tune, with Optuna choosing points and ASHA stopping poor ones."""
 
+import io
 import os
 import uuid
 from collections.abc import Callable
+from contextlib import redirect_stdout
 from typing import Any
 
 import optuna
@@ -79,7 +81,7 @@ def search(
     os.environ["TUNE_DISABLE_SIGINT_HANDLER"] = "1"  # Ctrl-C stops the sweep; the records stay
     os.environ["TUNE_DISABLE_AUTO_CALLBACK_LOGGERS"] = "1"
     scratch = f"{trials.folder}/tune"
-    results = tune.Tuner(
+    tuner = tune.Tuner(
         tune.with_resources(lambda point: _trial(point, trials, rank), {"cpu": 1, "gpu": gpus}),
         param_space=space,
         tune_config=config,
@@ -91,7 +93,9 @@ def search(
             callbacks=[_Announcer(say, total)],
             verbose=0,
         ),
-    ).fit()
+    )
+    with redirect_stdout(io.StringIO()):  # Tune prints there even when told to be quiet
+        results = tuner.fit()
     run.remove(scratch)
     for result in (results[i] for i in range(len(results))):
         if result.error:
