@@ -104,7 +104,7 @@ class AlignedTranslator(Translator):
     """
 
     SHARPNESS = 24.0  # turns a cosine into a logit
-    _ALTERNATIVES, _SINGLE_EDITS, _COMBINED_EDITS = 3, 14, 4
+    _ALTERNATIVES, _SINGLE_EDITS, _COMBINED_EDITS = 5, 32, 4
 
     def __init__(self, shape: RecurrentShape, common: int) -> None:
         super().__init__()

@@ -1,12 +1,13 @@
 """A sweep from start to end: build what its trials share, search, rank, and promote."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 from pydantic import Field, NonNegativeFloat
 
 from senti_ray import cluster
-from senti_ray.control.methods import BASE
+from senti_ray.control.methods import BASE, METHODS
 from senti_ray.errors import SentiRayError
 from senti_ray.evaluate.judges import JUDGE_STAGES
 from senti_ray.settings import Settings
@@ -71,6 +72,14 @@ def _prepare(sweep: Sweep, plan: Plan, changes: Json, options: SweepOptions) -> 
     return Trials(sweep, trial_plan, shared, stages, options.posts, "cuda" if gpu else "cpu")
 
 
+def _in_service(trials: Trials) -> Json:
+    """The figures of the model that promoting would replace, if there is one."""
+    artifacts = trials.plan.run.artifacts()
+    method = trials.sweep.method
+    present = artifacts.keys() >= set(METHODS[method].stages if method else ["classifier"])
+    return replace(trials, device="cpu").judge(artifacts) if present else {}
+
+
 def run_sweep(
     sweep: Sweep, plan: Plan, changes: Json, options: SweepOptions, say: Callable[[str], None]
 ) -> Json:
@@ -94,6 +103,7 @@ def run_sweep(
         "sweep": sweep.name,
         "synthetic": trials.shared["corpus"].summary["synthetic"],
         "base": base,
+        "in_service": _in_service(trials),
         "trials": rows,
         "winner": winner and winner["settings"],
         "promoted": bool(winner and options.promote),

@@ -61,9 +61,11 @@ def sweep_table(result: Json) -> Table:
         for place, trial in enumerate(trials, 1)
     ]
     blank = [("", "")] * len(trials[0]["settings"])
-    rows += (
-        [("base", [*blank, *figures(result["base"]), ("", ""), ("", "")])] if result["base"] else []
-    )
+    rows += [
+        (name.replace("_", " "), [*blank, *figures(result[name]), ("", ""), ("", "")])
+        for name in ("in_service", "base")
+        if result[name]
+    ]
     corpus = " of the built-in synthetic corpus" if result["synthetic"] else ""
     headings = [*trials[0]["settings"], *measures, "Pareto", "cannot win"]
     return Table(result["sweep"], f"On validation rows{corpus}, best first.", headings, rows)
