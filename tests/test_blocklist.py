@@ -14,7 +14,7 @@ TERMS = Blocklist(["Darn", "old hat", "笨蛋", "滚", ""])
     [
         ("That DARN dog's darn-cat is old hat.", "That dog's is."),
         ("Darning an old sock", "Darning an old sock"),
-        ("你這個大笨蛋啊", "你這個啊"),
+        ("你這個大笨蛋啊", "你這個大啊"),
         ("摇滚音乐", "摇滚音乐"),
         ("滾！", "..."),
     ],

@@ -5,7 +5,7 @@ classifier: {encoder: gru_avg, embedding: 32, hidden: 32, dropout: 0.1, steps: 2
 base: &seq2seq {embedding: 64, hidden: 64, dropout: 0, steps: 400, batch_size: 32, learning_rate: 1.0e-2, warmup: 10, checkpoint_every: 100}
 persona: &continued {steps: 250, batch_size: 32, learning_rate: 1.0e-2, warmup: 10}
 guidance: {persona: 0.3}
-tagged: {scratch: {embedding: 64, hidden: 64, dropout: 0}, steps: 400, batch_size: 32, learning_rate: 1.0e-2, warmup: 10}
+tagged: {scratch: {embedding: 64, hidden: 64, dropout: 0}, steps: 900, batch_size: 32, learning_rate: 1.0e-2, warmup: 10}
 dual: *continued
 reward_coh1: *seq2seq
 reward_coh2: &pair {embedding: 32, hidden: 32, steps: 120, batch_size: 64, learning_rate: 1.0e-2, warmup: 10}
