@@ -1,8 +1,9 @@
 """One evaluation of a run, from its held-out posts to a stored report."""
 
 import random
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict
+from itertools import chain
 from typing import Literal
 
 from pydantic import Field
@@ -97,12 +98,19 @@ class Evaluation:
         judges = Judges(artifacts, options.device)
         scorer = make_scorer(artifacts, self.posts, judges, self.lexicon)
         say(f"answering {len(self.posts):,} posts by {', '.join(self.methods)}")
-        systems = run_methods(self.bot, self.methods, self.posts, options.seed)
-        systems += [*self.others, *baselines(self.posts, self.language)]
+        answering = run_methods(self.bot, self.methods, self.posts, options.seed)
+        coming: Iterable[System] = chain(
+            answering, self.others, baselines(self.posts, self.language)
+        )
         if options.public_judges:
+            coming = list(coming)
             say("asking the public judges")
-            self._add_public_scores(systems, scorer)
-        say("judging")
+            self._add_public_scores(coming, scorer)
+        systems, measures = [], {}
+        for system in coming:
+            say(f"judging {system.name}")
+            systems.append(system)
+            measures[system.name] = scorer.measure(system)
         result = {
             "language": self.language,
             "synthetic": self.corpus.artifact.summary["synthetic"],
@@ -111,7 +119,7 @@ class Evaluation:
             "lexicon": self.lexicon_name,
             "poles": artifacts["poles"].summary if "poles" in artifacts else None,
             "judges": judges.quality(self.corpus, options.split),
-            "systems": {system.name: scorer.measure(system) for system in systems},
+            "systems": measures,
             "examples": self._examples(systems),
         }
         answers = [

@@ -1,10 +1,9 @@
 """The replies to be measured: the run's methods, three baselines, and other systems' files."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from functools import cache
 from pathlib import Path
 from statistics import median
 
@@ -77,32 +76,12 @@ def baselines(posts: Sequence[Post], language: Language) -> list[System]:
     return list(map(_unsteered, BASELINES, texts))
 
 
-def run_method(
-    bot: Bot, name: str, posts: Sequence[Post], seed: int, stops: Sequence[float] = STOPS
-) -> System:
-    method, texts = METHODS[name], [post.text for post in posts]
-    seconds: dict[float, float] = {}
-
-    @cache
-    def replies(target: float) -> list[Reply]:
-        started = time.perf_counter()
-        found = bot.reply(texts, target, method=name, seed=seed)
-        seconds[target] = time.perf_counter() - started
-        return found
-
-    def equivalent(stop: float) -> float:
-        """Stops that a method cannot tell apart are answered once."""
-        if method.control == "continuous":
-            return stop
-        return 0.5 if method.control == "none" or method.leaves_to_base(stop) else float(stop > 0.5)
-
-    answers = [
-        Answer(post, stop, reply.text, reply.draft)
-        for stop in stops
-        for post, reply in enumerate(replies(equivalent(stop)))
-    ]
-    speed = {"replies_per_s": len(texts) / seconds[equivalent(stops[-1])]}
-    return System(name, answers, method.control != "none", speed)
+def _equivalent(name: str, stop: float) -> float:
+    """Stops that a method cannot tell apart are answered once."""
+    method = METHODS[name]
+    if method.control == "continuous":
+        return stop
+    return 0.5 if method.control == "none" or method.leaves_to_base(stop) else float(stop > 0.5)
 
 
 def _latency_ms(bot: Bot, name: str, posts: Sequence[Post]) -> float:
@@ -114,19 +93,38 @@ def _latency_ms(bot: Bot, name: str, posts: Sequence[Post]) -> float:
     return median(map(milliseconds, posts[:_TIMED_CALLS]))
 
 
-def run_methods(bot: Bot, names: Sequence[str], posts: Sequence[Post], seed: int) -> list[System]:
-    """Timed one by one, then run side by side with a thread each, which suits small models."""
-    latencies = [_latency_ms(bot, name, posts) for name in names]
+def run_methods(
+    bot: Bot, names: Sequence[str], posts: Sequence[Post], seed: int, stops: Sequence[float] = STOPS
+) -> Iterator[System]:
+    """Timed one by one, then run side by side with a thread each, which suits small models.
+
+    Each is yielded when it is done, so that judging it overlaps with answering by the rest.
+    """
+    latencies = {name: _latency_ms(bot, name, posts) for name in names}
+
+    def timed(name: str, target: float) -> tuple[list[Reply], float]:
+        started = time.perf_counter()
+        replies = bot.reply([post.text for post in posts], target, method=name, seed=seed)
+        return replies, time.perf_counter() - started
+
     threads = torch.get_num_threads()
+    torch.set_num_threads(1)
     pool = ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=(1,))
     try:
-        systems = list(pool.map(lambda name: run_method(bot, name, posts, seed), names))
+        tasks = dict.fromkeys((name, _equivalent(name, stop)) for name in names for stop in stops)
+        futures = {task: pool.submit(timed, *task) for task in tasks}
+        for name in names:
+            results = [futures[name, _equivalent(name, stop)].result() for stop in stops]
+            answers = [
+                Answer(post, stop, reply.text, reply.draft)
+                for stop, (replies, _) in zip(stops, results, strict=True)
+                for post, reply in enumerate(replies)
+            ]
+            speed = {"latency_ms": latencies[name], "replies_per_s": len(posts) / results[-1][1]}
+            yield System(name, answers, METHODS[name].control != "none", speed)
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
         torch.set_num_threads(threads)
-    for system, latency in zip(systems, latencies, strict=True):
-        system.speed["latency_ms"] = latency
-    return systems
 
 
 def read_system(path: str, posts: Sequence[Post]) -> System:

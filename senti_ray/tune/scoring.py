@@ -8,7 +8,7 @@ from senti_ray.data.corpus import Corpus, select, word_lists
 from senti_ray.evaluate.judges import Judges
 from senti_ray.evaluate.measures import Scorer
 from senti_ray.evaluate.metrics import polar_quality
-from senti_ray.evaluate.systems import held_out_posts, run_method
+from senti_ray.evaluate.systems import held_out_posts, run_methods
 from senti_ray.models.classifier import Classifier
 from senti_ray.store import Artifact
 from senti_ray.tune.sweep import Floors
@@ -21,7 +21,7 @@ def judge_method(
 ) -> Figures:
     """`sentiment` is one minus the mean distance from SCL to the pole asked for."""
     chosen = held_out_posts(Corpus(artifacts["corpus"]), "valid", posts)
-    system = run_method(Bot(artifacts, "the trial", device), method, chosen, 0, poles)
+    (system,) = run_methods(Bot(artifacts, "the trial", device), [method], chosen, 0, poles)
     found = Scorer(chosen, Judges(artifacts, device), {}, {}).measure(system)["poles"]
     kept = (name for name in ("coh2", "lm", "commonest", "words_kept") if name in found)
     return {"sentiment": 1 - found["error"]["value"]} | {
