@@ -89,7 +89,7 @@ class RayLauncher(Launcher):
         threads, folder = self.cpus_per_worker, cluster.private_folder()
         backend = "nccl" if self.gpu else "gloo"
         trainer = TorchTrainer(
-            lambda: _work(job, make_recipe, threads),  # type: ignore[arg-type]
+            lambda: _work(job, make_recipe, threads),
             torch_config=FileRendezvous(backend, folder=folder) if folder else None,
             scaling_config=ScalingConfig(
                 num_workers=self.workers,
@@ -107,7 +107,7 @@ class RayLauncher(Launcher):
         finished = threading.Event()
         threading.Thread(target=_follow, args=(job, report, finished), daemon=True).start()
         try:
-            refusal = trainer.fit().return_value
+            result: Any = trainer.fit()
         except TrainingFailedError as error:
             cause = str(error).strip().splitlines()[-1]
             raise TrainingError(
@@ -116,8 +116,8 @@ class RayLauncher(Launcher):
             ) from error
         finally:
             finished.set()
-        if refusal:
-            raise refusal
+        if result.return_value:
+            raise result.return_value
 
     def _require(self, cpus: int, gpus: int) -> None:
         if self.gpu and gpus < self.workers:
