@@ -1,5 +1,6 @@
 """How any command prints and ends: a mistake is one line and exit status 2."""
 
+import io
 import os
 import signal
 import sys
@@ -64,6 +65,8 @@ def _fail(message: str, status: int) -> NoReturn:
 
 def run_app(app: typer.Typer) -> NoReturn:
     stop_on_sigterm()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
     try:
         sys.exit(app(standalone_mode=False))
     except SentiRayError as error:

@@ -60,6 +60,11 @@ def test_chinese_encodings(write, encoding):
     assert read_source(write("a.csv", as_csv(CHINESE), encoding)).records == as_records(CHINESE)
 
 
+def test_odd_looking_utf_8_is_still_utf_8(write):
+    rows = [("Beë Béfé-Guçmîfô", "ô")]
+    assert read_source(write("a.csv", as_csv(rows))).records == as_records(rows)
+
+
 def test_a_quote_in_a_corpus_tsv_is_a_plain_character(write):
     rows = [('"Open quote', "one"), ("two", 'close"'), ('"Whole"', '"Hi" he said')]
     assert read_source(write("a.tsv", as_plain_tsv(rows))).records == as_records(rows)
@@ -94,7 +99,7 @@ def test_any_bytes_are_read_or_refused_in_words(tmp_path_factory, body):
         (["1", "0"], [1, 0]),
         (["1", "0", "-1"], [1, 0.5, 0]),
         (["4", "2", "0"], [1, 0.5, 0]),
-        (["0,25", "0.9"], [0.25, 0.9]),
+        (["0,25", "０．９"], [0.25, 0.9]),
     ],
 )
 def test_labels(write, labels, expected):

@@ -1,6 +1,7 @@
 """Turn a file's labels into sentiments from 0 to 1."""
 
 import math
+import unicodedata
 from collections.abc import Collection, Mapping
 
 from senti_ray.errors import SentiRayError
@@ -23,7 +24,7 @@ _WORDS = {
 
 def parse_number(label: str) -> float | None:
     try:
-        value = float(label.replace(",", ".").replace("−", "-"))
+        value = float(unicodedata.normalize("NFKC", label).replace(",", ".").replace("−", "-"))
     except ValueError:
         return None
     return value if math.isfinite(value) else None

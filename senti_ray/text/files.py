@@ -1,5 +1,6 @@
 """A user's file as bytes, text or lines."""
 
+import math
 import re
 import sys
 from pathlib import Path
@@ -28,9 +29,11 @@ def read_bytes(path: str) -> bytes:
 
 
 def decode(content: bytes, path: str) -> str:
-    match = from_bytes(
-        content, cp_isolation=_ENCODINGS, threshold=1.0, preemptive_behaviour=False
-    ).best()
+    matches = from_bytes(
+        content, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
+    )
+    # Valid UTF-8 is never an accident, however odd its words look to the detector.
+    match = next((m for m in matches if "utf_8" in m.could_be_from_charset), matches.best())
     if match is None or "\0" in (text := str(match)):
         raise SentiRayError(f"{path} is not text in a known encoding; save it as UTF-8")
     return text.removeprefix("\ufeff")
