@@ -69,6 +69,8 @@ def head(home, *options, env=None, port=None):
         | {"PATH": f"{BIN}:/usr/bin:/bin", "RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.5"}
         | (env or {})
     )
+    # Across nodes, torch asks the DNS server for the name of the address it connects to.
+    env["RES_OPTIONS"] = "attempts:0"
     ports = [
         f"--port={port}",
         f"--dashboard-port={dashboard}",

@@ -19,26 +19,29 @@ from senti_ray.store import Run
 pytestmark = [pytest.mark.ray, pytest.mark.cluster]
 
 
+def submit(ray, *arguments):
+    """The job's exit status and whole log."""
+    env = ray.env | {"RAY_ADDRESS": ray.dashboard}
+    with started(BIN / "ray", "job", "submit", *arguments, env=env) as client:
+        status = client.wait(1500)
+    (job,) = [job for job in ray.get("/api/jobs/") if job["type"] == "SUBMISSION"]
+    return status, ray.get(f"/api/jobs/{job['submission_id']}/logs")["logs"]
+
+
+def test_a_run_in_a_jobs_working_directory_is_refused(tmp_path):
+    (tmp_path / "code").mkdir()
+    (tmp_path / "code" / "notes.txt").write_text("sent with the job")
+    train = ["python", "-m", "senti_ray", "train", "runs/chat"]
+    with head(tmp_path, "--num-cpus=1") as ray:
+        status, output = submit(ray, "--working-dir", tmp_path / "code", "--", *train)
+    assert status != 0
+    assert "working directory, which Ray deletes" in output
+
+
 def test_the_sweep_runs_as_a_job_with_no_arguments(tmp_path):
     with head(tmp_path, "--num-cpus=2") as ray:
-        submit = [BIN / "ray", "job", "submit"]
-        env = ray.env | {"RAY_ADDRESS": ray.dashboard}
-        with started(*submit, "--", "python", "-m", "senti_ray.tune.rl_weights", env=env) as job:
-            output = job.succeeds(1200)
-        (tmp_path / "code").mkdir()
-        (tmp_path / "code" / "notes.txt").write_text("sent with the job")
-        with started(
-            *submit,
-            "--working-dir",
-            tmp_path / "code",
-            "--",
-            "senti-ray",
-            "train",
-            "runs/chat",
-            env=env,
-        ) as job:
-            assert job.wait(200) != 0
-            assert "working directory, which Ray deletes" in job.output()
+        status, output = submit(ray, "--", "python", "-m", "senti_ray.tune.rl_weights")
+    assert status == 0, output
 
     (results,) = tmp_path.glob("**/senti-ray/run/sweeps/rl_weights/results.json")
     assert f"results: {results.parent}" in output
