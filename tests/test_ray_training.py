@@ -1,5 +1,6 @@
 """Training on real Ray processes."""
 
+import math
 import os
 import re
 import shutil
@@ -106,10 +107,9 @@ def test_every_recipe_trains_on_two_workers(run_copy):
         s for s, artifact in Run(run_copy).artifacts().items() if artifact.digest != before[s]
     }
     assert changed == {"dual", "reward_coh2", "rl_negative", "rl_positive", "vrae", "cyclegan"}
-    losses = [
-        point["train/loss"] for point in Run(run_copy).artifact("vrae").read_json("history.json")
-    ]
-    assert losses[-1] < losses[0]
+    found = Run(run_copy).artifacts()
+    guessing = math.log(found["corpus"].summary["vocabulary"])
+    assert found["vrae"].summary["valid"]["nll"] < 0.9 * guessing
 
 
 def test_ctrl_c_leaves_no_process_behind(run_copy):
