@@ -176,6 +176,10 @@ class Run:
     def put_in_service(self, artifact: Artifact) -> None:
         self.write_record(f"stages/{artifact.stage}.json", artifact.record())
 
+    def withdraw(self, stage: str) -> None:
+        """Take a stage out of service. Its files stay."""
+        self.remove(f"stages/{stage}.json")
+
     def publish(self, stage: str, origin: Origin, product: Product) -> None:
         self.put_in_service(self.store(stage, origin, product))
 

@@ -32,6 +32,9 @@ def train(
     dialogue_labels: Annotated[
         bool, Option("--dialogue-labels", help="The dialogues' labels give the reply's sentiment.")
     ] = False,
+    backbone: Annotated[
+        str | None, Option(help="A pretrained causal language model: a hub name or a folder.")
+    ] = None,
     config: ConfigFile = None,
     assignments: Assignments = None,
 ) -> None:
@@ -44,13 +47,18 @@ def train(
     changes = read_overrides(config, assignments or [])
     if dialogue_labels:
         changes = merge(changes, {"corpus": {"dialogue_labels": True}})
+    if backbone:
+        changes = merge(changes, {"backbone": {"model": backbone}})
     plan = Plan.make(
         Run(run),
         {"dialogues": dialogues or [], "sentiment": sentiment_data or [], "lexicon": lexicon or []},
         preset,
         changes,
     )
-    build(plan, stages_for(plan, names(methods)), launcher(workers, gpu, no_ray))
+    wanted = stages_for(plan, names(methods))
+    if backbone:
+        wanted += stages_for(plan, ["backbone"])
+    build(plan, wanted, launcher(workers, gpu, no_ray))
 
 
 def inspect(file: str, as_json: AsJson = False, assignments: Assignments = None) -> None:

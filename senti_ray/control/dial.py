@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 
-import torch
 from pydantic import Field, NonNegativeFloat
 
+from senti_ray.control.drawing import Writer
+from senti_ray.control.methods import METHODS
 from senti_ray.control.parts import Parts
 from senti_ray.control.requests import ReplyRequest
-from senti_ray.control.seq2seq import Seq2SeqResponder
 from senti_ray.models.batching import in_batches
-from senti_ray.models.layers import pad
 from senti_ray.models.lm import LanguageModel
 from senti_ray.models.pair import PairModel
 from senti_ray.settings import Settings
@@ -39,7 +38,7 @@ def echoes(post: Sequence[str], reply: Sequence[str]) -> bool:
 class DialResponder:
     def __init__(self, parts: Parts, stage: str, *_: str) -> None:
         self.config = parts.settings(stage, DialConfig)
-        self.writer = Seq2SeqResponder(parts, "persona", "guidance")
+        self.writer: Writer = parts.load(METHODS[stage].responder.source(parts.artifacts))
         self.classifier, self.blocklist = parts.classifier, parts.blocklist
         self.coherence = PairModel.load(parts.artifacts["reward_coh2"], parts.device)
         self.fluency = LanguageModel.load(parts.artifacts["fluency"], parts.device)
@@ -66,7 +65,9 @@ class DialResponder:
         scores = self.classifier.score_words(texts)
         ids = [self.fluency.vocabulary.encode_words(text) for text in texts]
         log_probs = self.fluency.log_probs(ids, scores)
-        matches = self._matches(posts, texts, rows)
+        matches = self.coherence.logits(
+            list(map(self.coherence.vocabulary.encode_words, posts)), ids, rows
+        )
         merits = []
         for i, row in enumerate(rows):
             target = requests[row].target
@@ -78,18 +79,3 @@ class DialResponder:
                 - 1000 * bool(self.blocklist.hits(texts[i]))
             )
         return merits
-
-    @torch.no_grad()
-    def _matches(
-        self, posts: list[list[str]], replies: list[list[str]], rows: list[int]
-    ) -> list[float]:
-        model = self.coherence
-
-        def encoded(texts: list[list[str]], encoder: torch.nn.Module) -> torch.Tensor:
-            ids = [model.vocabulary.encode_words(text) for text in texts]
-            return torch.stack(
-                in_batches(lambda some: model.read(encoder, pad(some, model.device)), ids, len)
-            )
-
-        u, v = encoded(posts, model.post_encoder), encoded(replies, model.reply_encoder)
-        return list(model.match(u[rows], v).tolist())

@@ -1,5 +1,6 @@
 """The method table. `Bot`, the Serve graph and `train` are all built from it."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Literal
 
@@ -17,6 +18,16 @@ class Part:
     name: str
     implementation: str
     stages: tuple[str, ...]  # besides the classifier, which every part has
+    draws_from: tuple["Part", ...] = ()  # other responders, the best first
+
+    def source(self, at_hand: Collection[str]) -> "Part":
+        """The best of `draws_from` whose stages are at hand, or else the last."""
+        ready = (part for part in self.draws_from if set(part.stages) <= set(at_hand))
+        return next(ready, self.draws_from[-1])
+
+    def needs(self, at_hand: Collection[str]) -> tuple[str, ...]:
+        drawn = self.source(at_hand).stages if self.draws_from else ()
+        return ("classifier", *self.stages, *drawn)
 
 
 @dataclass(frozen=True)
@@ -25,14 +36,10 @@ class Method:
     responder: Part
     rewriter: Part | None = None
 
-    @property
-    def stages(self) -> tuple[str, ...]:
-        middle = BASE.stages if self.control == "poles" else ()
-        return (*self.responder.stages, *middle, *self.rewriting_stages)
-
-    @property
-    def rewriting_stages(self) -> tuple[str, ...]:
-        return ("classifier", *(self.rewriter.stages if self.rewriter else ()))
+    def needs(self, at_hand: Collection[str]) -> tuple[str, ...]:
+        """The stages that it answers with, in a run that has or can build those `at_hand`."""
+        parts = (self.responder, self.rewriter, BASE if self.control == "poles" else None)
+        return tuple(stage for part in parts if part for stage in part.needs(at_hand))
 
     def leaves_to_base(self, target: float | None) -> bool:
         return target is None or (self.control == "poles" and MIDDLE[0] <= target <= MIDDLE[1])
@@ -49,10 +56,13 @@ def _seq2seq(name: str, *stages: str) -> Part:
 
 
 BASE = _seq2seq("base")
+_PERSONA = _seq2seq("persona", "persona", "guidance")
+_BACKBONE = Part("backbone", "senti_ray.control.backbone:BackboneResponder", ("backbone",))
 _DIAL = Part(
     "dial",
     "senti_ray.control.dial:DialResponder",
-    ("dial", "persona", "guidance", "reward_coh2", "fluency"),
+    ("dial", "reward_coh2", "fluency"),
+    draws_from=(_BACKBONE, _PERSONA),
 )
 _CYCLEGAN = Part("cyclegan", "senti_ray.control.cyclegan:CycleGanRewriter", ("cyclegan", "fluency"))
 _PLUG_AND_PLAY = Part(
@@ -64,7 +74,8 @@ _PLUG_AND_PLAY = Part(
 # In order of preference, for a request that names no method.
 METHODS = {
     "dial": Method("continuous", _DIAL),
-    "persona": Method("continuous", _seq2seq("persona", "persona", "guidance")),
+    "backbone": Method("continuous", _BACKBONE),
+    "persona": Method("continuous", _PERSONA),
     "dual": Method("poles", _seq2seq("dual", "dual", "guidance")),
     "tagged": Method("poles", _seq2seq("tagged")),
     "rl": Method("poles", _seq2seq("rl", "rl_negative", "rl_positive")),

@@ -1,6 +1,7 @@
 """What can be asked and what comes back: the same in Python, on the command line and over HTTP."""
 
 import math
+from functools import lru_cache
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
@@ -65,6 +66,15 @@ class ReplyRequest(Decoding):
         """The sentiment, once `mirror` has been replaced by a number."""
         assert not isinstance(self.sentiment, str)
         return self.sentiment
+
+    def decoding(self) -> Decoding:
+        """The options that requests must share to be decoded together."""
+        return _decoding(self.temperature, self.top_k, self.top_p, self.beam, self.no_repeat)
+
+
+@lru_cache(maxsize=256)
+def _decoding(*values: Any) -> Decoding:
+    return Decoding(**dict(zip(Decoding.model_fields, values, strict=True)))
 
 
 class RewriteRequest(ScoreRequest):

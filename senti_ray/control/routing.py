@@ -31,7 +31,7 @@ class Router:
             run,
             trained_on["language"],
             trained_on["synthetic"],
-            [name for name, method in METHODS.items() if present >= set(method.stages)],
+            [name for name, method in METHODS.items() if present >= set(method.needs(present))],
             [name for name, part in _REWRITERS.items() if present >= set(part.stages)],
         )
 
@@ -63,6 +63,7 @@ class Router:
         find_method(name)
         if name not in trained:
             data = " --dialogues FILE" * (not self.replying)
+            data += " --backbone HF_MODEL" * (name == "backbone")
             raise SentiRayError(
                 f"{name} is not trained in this run (it has {', '.join(trained) or 'none'}); "
                 f"add it with `senti-ray train RUN --methods {name}{data}`"

@@ -1,8 +1,6 @@
 """The responder behind base, persona, tagged, dual and rl."""
 
 import math
-import secrets
-import zlib
 from collections.abc import Sequence
 from functools import partial
 
@@ -10,14 +8,14 @@ import torch
 from pydantic import NonNegativeFloat
 from torch import Tensor
 
+from senti_ray.control.drawing import Writer, draw_ids
 from senti_ray.control.parts import Parts, by_group
 from senti_ray.control.requests import ReplyRequest
 from senti_ray.models.batching import in_batches
-from senti_ray.models.decoding import BANNED, Decoding, State, Step, decode, row_noise
-from senti_ray.models.layers import pad, unpad
+from senti_ray.models.decoding import BANNED, Decoding, State, Step
+from senti_ray.models.layers import pad
 from senti_ray.models.seq2seq import Seq2Seq, no_target
 from senti_ray.settings import Settings
-from senti_ray.text.tokens import fold
 
 # Guidance may not promote a word that is this many nats less likely than the likeliest.
 _PLAUSIBLE = 5.0
@@ -48,13 +46,7 @@ def guided(
     return step, (*towards[1], *away[1], weights)
 
 
-def _options(request: ReplyRequest) -> Decoding:
-    return Decoding.model_construct(
-        **{name: getattr(request, name) for name in Decoding.model_fields}
-    )
-
-
-class Seq2SeqResponder:
+class Seq2SeqResponder(Writer):
     """Given two models, they are the negative and the positive policy."""
 
     def __init__(self, parts: Parts, *stages: str) -> None:
@@ -64,15 +56,11 @@ class Seq2SeqResponder:
         blocked = (parts.blocklist.ids_in(model.vocabulary.tokens) for model in self.models)
         self.banned = {m: [*BANNED, *ids] for m, ids in zip(self.models, blocked, strict=True)}
 
-    def respond(self, requests: Sequence[ReplyRequest]) -> list[str]:
-        return [texts[0] for texts in self.draw(requests, 1)]
-
-    def draw(self, requests: Sequence[ReplyRequest], count: int) -> list[list[str]]:
-        """`count` replies to each request."""
+    def draw(self, requests: Sequence[ReplyRequest], count: int, turn: int = 0) -> list[list[str]]:
         two_sided = len(self.models) > 1 or self.models[0].shape.control == "dual"
 
         def group(request: ReplyRequest) -> tuple[Decoding, bool]:
-            return _options(request), two_sided and (request.target or 0) > 0.5
+            return request.decoding(), two_sided and (request.target or 0) > 0.5
 
         def answer(key: tuple[Decoding, bool], alike: list[ReplyRequest]) -> list[list[str]]:
             options, positive = key
@@ -80,7 +68,7 @@ class Seq2SeqResponder:
             posts = [(request, model.vocabulary.encode(request.text)) for request in alike]
             rows = count * options.beam
             return in_batches(
-                partial(self._decode, model, options, count),
+                partial(self._decode, model, options, count, turn),
                 posts,
                 lambda post: len(post[1]),
                 max_rows=256 // rows,
@@ -111,21 +99,20 @@ class Seq2SeqResponder:
         model: Seq2Seq,
         options: Decoding,
         count: int,
+        turn: int,
         posts: list[tuple[ReplyRequest, list[int]]],
     ) -> list[list[str]]:
         requests, device = [request for request, _ in posts], model.device
         targets = torch.tensor([math.nan if r.target is None else r.target for r in requests]).to(
             device
         )
-        step, state = self._start(model, pad([ids for _, ids in posts], device), targets, requests)
-        seeds = [
-            (secrets.randbits(63) if r.seed is None else r.seed, zlib.crc32(fold(r.text).encode()))
-            for r in requests
-        ]
-        noise = row_noise(seeds, count * (model.shape.max_tokens + 1), device)
-        state = tuple(part.repeat_interleave(count, 0) for part in state)
-        written = unpad(
-            decode(step, state, noise.view(len(posts) * count, -1), options, self.banned[model])
+        drawn = draw_ids(
+            self._start(model, pad([ids for _, ids in posts], device), targets, requests),
+            requests,
+            options,
+            count=count,
+            turn=turn,
+            length=model.shape.max_tokens + 1,
+            banned=self.banned[model],
         )
-        texts = list(map(model.vocabulary.decode, written))
-        return [texts[start : start + count] for start in range(0, len(texts), count)]
+        return [list(map(model.vocabulary.decode, own)) for own in drawn]

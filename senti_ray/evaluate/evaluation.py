@@ -74,7 +74,7 @@ class Evaluation:
         self.methods = options.methods or self.bot.methods
         for name in self.methods:
             self.bot.router.for_reply(ReplyRequest(text="?", method=name))
-            for stage in METHODS[name].stages:
+            for stage in METHODS[name].needs(artifacts):
                 if artifacts[stage].origin.inputs.get("corpus") not in (
                     None,
                     artifacts["corpus"].digest,

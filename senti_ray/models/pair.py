@@ -1,10 +1,20 @@
 """Whether a reply belongs to a post: the paper's second coherence model."""
 
+from collections.abc import Sequence
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from senti_ray.models.layers import BiGRU, RecurrentShape, dropout, embedding_table, masked_mean
+from senti_ray.models.batching import in_batches
+from senti_ray.models.layers import (
+    BiGRU,
+    RecurrentShape,
+    dropout,
+    embedding_table,
+    masked_mean,
+    pad,
+)
 from senti_ray.models.model import Model
 from senti_ray.text.vocabulary import PAD, Vocabulary
 
@@ -37,6 +47,20 @@ class PairModel(Model):
     def forward(self, posts: Tensor, replies: Tensor) -> Tensor:
         """The probability [B] that each pair is real."""
         return self.match(*self.encode(posts, replies)).sigmoid()
+
+    @torch.no_grad()
+    def logits(
+        self, posts: Sequence[list[int]], replies: Sequence[list[int]], owners: Sequence[int]
+    ) -> list[float]:
+        """For any number of replies. `owners` gives the index of each one's post."""
+
+        def vectors(encoder: nn.Module, texts: Sequence[list[int]]) -> Tensor:
+            return torch.stack(
+                in_batches(lambda some: self.read(encoder, pad(some, self.device)), texts, len)
+            )
+
+        u, v = vectors(self.post_encoder, posts), vectors(self.reply_encoder, replies)
+        return self.match(u[list(owners)], v).tolist()
 
     def read(self, encoder: nn.Module, ids: Tensor) -> Tensor:
         """One side's unit vectors, given that side's encoder."""

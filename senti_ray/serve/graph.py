@@ -63,7 +63,9 @@ def build_graph(
     """The artifacts are fixed here, so a replica that starts later loads the same weights."""
     handles, blocklist = {}, config.blocklist.load(router.language)
     for name, part in [(CLASSIFIER, None), *((part.name, part) for part in router.parts())]:
-        own = {stage: artifacts[stage] for stage in ("classifier", *(part.stages if part else ()))}
+        own = {
+            stage: artifacts[stage] for stage in (part.needs(artifacts) if part else ["classifier"])
+        }
         deployment = _deployment(Replica, name, config.of(name), BATCHES_PER_REPLICA)
         handles[name] = deployment.bind(own, part, config.of(name), blocklist)
     ingress = _deployment(Ingress, INGRESS, config.of(INGRESS), _INGRESS_REQUESTS)

@@ -64,7 +64,10 @@ def serving(run: Run, host: str, port: int, config: ServeConfig) -> Iterator[str
     _require_key(host, api_key)
     artifacts = run.artifacts()
     router = Router.of(artifacts, str(run))
-    for stage in {"classifier", *(stage for part in router.parts() for stage in part.stages)}:
+    for stage in {
+        "classifier",
+        *(stage for part in router.parts() for stage in part.needs(artifacts)),
+    }:
         artifacts[stage].verify()
     if not cluster.is_joining():
         _require_free(host, port)

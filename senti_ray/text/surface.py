@@ -1,5 +1,6 @@
 """Put tokens back together as people write."""
 
+import re
 from collections.abc import Sequence
 
 from senti_ray.text.language import Language, has_han
@@ -22,6 +23,26 @@ _CONTRACTIONS = {
     for word in """i'm i've don't doesn't didn't isn't wasn't aren't weren't hasn't haven't can't
     couldn't wouldn't shouldn't won't that's what's there's he's she's you're they're""".split()
 }
+
+_SPACED_APOSTROPHE = re.compile(r"(?<=\w) ?['’] ?(?=(?:s|m|t|d|re|ve|ll)\b)", re.I)
+_SPACED_PUNCTUATION = re.compile(r" (?=[.,!?;:%](?!\w))")
+_UNSPACED_STOP = re.compile(r"(?<=[a-z]{2}[.!?])(?=[A-Z])")
+_LOWER_START = re.compile(r"(?:^|(?<=[.!?] )(?<!\.\. ))[a-z]|\bi\b(?!\.\w)")
+_BARE_WORD = re.compile(r"\b[A-Za-z]+\b(?!')")
+
+
+def polish(text: str, language: Language) -> str:
+    """A corpus's reply as a careful person would type it, for a model that copies spelling."""
+    if language != "en":
+        return text
+    text = _SPACED_PUNCTUATION.sub("", _SPACED_APOSTROPHE.sub("'", text))
+    text = _BARE_WORD.sub(lambda word: _CONTRACTIONS.get(word[0].lower(), word[0]), text)
+    text = _LOWER_START.sub(lambda letter: letter[0].upper(), _UNSPACED_STOP.sub(" ", text))
+    return text + _stop_after(text.rpartition(". ")[2].split()[0]) * text[-1].isalnum()
+
+
+def _stop_after(opener: str) -> str:
+    return "?" if opener.lower() in _QUESTION_OPENERS else "."
 
 
 def needs_space(left: str, right: str, language: Language) -> bool:
@@ -86,5 +107,5 @@ def _as_sentences(forms: Sequence[str]) -> list[str]:
             opener = ""
         written.append(capitalise(form) if starts or form.partition("'")[0] == "i" else form)
     if written and written[-1][-1].isalnum():
-        written.append("?" if opener in _QUESTION_OPENERS else ".")
+        written.append(_stop_after(opener))
     return written

@@ -7,11 +7,20 @@ from dataclasses import asdict, dataclass, field
 import safetensors.torch
 import torch
 from safetensors import SafetensorError
-from torch import Tensor
+from torch import Tensor, nn
 
 from senti_ray.errors import SentiRayError
 from senti_ray.store import Json, Run, to_json
 from senti_ray.train.recipe import Unit, Verdict
+
+
+def changing(module: nn.Module) -> dict[str, Tensor]:
+    """A module's state without its frozen weights, which may be most of a backbone."""
+    return {
+        name: value.detach()
+        for name, value in module.state_dict(keep_vars=True).items()
+        if value.requires_grad or not isinstance(value, nn.Parameter)
+    }
 
 
 @dataclass
@@ -35,7 +44,7 @@ class TrainingState:
     def save(self, run: Run, path: str) -> None:
         tensors = {f"best/{name}": value for name, value in self.best_weights.items()}
         for unit, module in self.units.items():
-            tensors |= {f"unit/{unit}/{name}": value for name, value in module.state_dict().items()}
+            tensors |= {f"unit/{unit}/{name}": value for name, value in changing(module).items()}
             for index, state in self.optimisers[unit].state_dict()["state"].items():
                 tensors |= {f"optimiser/{unit}/{index}/{k}": v for k, v in state.items()}
         record = bytearray(to_json(asdict(self.record)))
@@ -54,7 +63,7 @@ class TrainingState:
             return {k.removeprefix(prefix): v for k, v in tensors.items() if k.startswith(prefix)}
 
         for unit, module in self.units.items():
-            module.load_state_dict(under(f"unit/{unit}/"))
+            module.load_state_dict(under(f"unit/{unit}/"), strict=False)
             saved = self.optimisers[unit].state_dict()
             for name, value in under(f"optimiser/{unit}/").items():
                 index, key = name.split("/")

@@ -16,6 +16,7 @@ from senti_ray.errors import SentiRayError
 from senti_ray.settings import Settings, suggest
 from senti_ray.store import Json
 from senti_ray.train.job import Precision
+from senti_ray.train.recipes.backbone import BackboneConfig
 from senti_ray.train.recipes.classifier import ClassifierConfig, SteeringConfig
 from senti_ray.train.recipes.cyclegan import CycleGanConfig
 from senti_ray.train.recipes.lm import LanguageModelConfig
@@ -36,6 +37,7 @@ class Config(Settings):
     classifier: SteeringConfig
     base: Seq2SeqConfig
     persona: PersonaConfig
+    backbone: BackboneConfig = BackboneConfig()
     tagged: ControlledConfig
     dual: ControlledConfig
     reward_coh1: Seq2SeqConfig

@@ -12,8 +12,9 @@ from torch.nn.parallel import DistributedDataParallel
 
 from senti_ray.data.batches import Rows
 from senti_ray.errors import TrainingError
+from senti_ray.models.precision import has_fast_bf16
 from senti_ray.store import Product, to_json
-from senti_ray.train.checkpoint import TrainingState
+from senti_ray.train.checkpoint import TrainingState, changing
 from senti_ray.train.curves import write_events
 from senti_ray.train.job import Job, Precision
 from senti_ray.train.recipe import Metrics, Recipe, Verdict
@@ -31,13 +32,7 @@ class Worker:
 
 
 def uses_bf16(precision: Precision, device: torch.device) -> bool:
-    """`auto` takes bf16 only where the hardware does it: emulated, it is slower than fp32."""
-    if precision != "auto":
-        return precision == "bf16"
-    if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    capabilities = torch.cpu.get_capabilities()
-    return bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
+    return has_fast_bf16(device) if precision == "auto" else precision == "bf16"
 
 
 def fit(
@@ -116,7 +111,7 @@ class _Training:
         model.train()
         if record.best is None or _rank(verdict) > _rank(record.best):
             record.best, record.best_step = verdict, done
-            self.state.best_weights = {k: v.cpu().clone() for k, v in model.state_dict().items()}
+            self.state.best_weights = {k: v.cpu().clone() for k, v in changing(model).items()}
         record.history[-1] |= {f"valid/{name}": value for name, value in verdict.metrics.items()}
         new_points = [point for point in record.history if point["step"] > record.step]
         write_events(job.run, f"logs/{job.stage}/{job.origin.key}", new_points)
@@ -126,7 +121,7 @@ class _Training:
     def _product(self) -> Product:
         record, model = self.state.record, self.recipe.model
         assert record.best is not None
-        model.load_state_dict(self.state.best_weights)
+        model.load_state_dict(self.state.best_weights, strict=False)
         model.eval()
         summary = self.recipe.finish() | {
             "valid": record.best.metrics,

@@ -20,14 +20,17 @@ from senti_ray.train.summaries import describe, dropped_rows
 def stages_for(plan: Plan, methods: Sequence[str] | None) -> list[str]:
     """The stages that the methods answer with. With none named, all that the data allows."""
     if plan.has_dialogues:
-        return [stage for name in methods or METHODS for stage in find_method(name).stages]
-    rewriting = [name for name, method in METHODS.items() if method.rewriter]
+        if "backbone" in (methods or ()) and "backbone" not in plan.stages:
+            raise SentiRayError("the method backbone needs a model; add --backbone HF_MODEL")
+        needed = (find_method(name).needs(plan.stages) for name in methods or METHODS)
+        return [stage for stages in needed for stage in stages if stage in plan.stages]
+    rewriters = {name: method.rewriter for name, method in METHODS.items() if method.rewriter}
     for name in methods or ():
         if not find_method(name).rewriter:
             raise SentiRayError(
-                f"{name} needs --dialogues; labelled texts alone train {' and '.join(rewriting)}"
+                f"{name} needs --dialogues; labelled texts alone train {' and '.join(rewriters)}"
             )
-    return [stage for name in methods or rewriting for stage in METHODS[name].rewriting_stages]
+    return [stage for name in methods or rewriters for stage in rewriters[name].needs(())]
 
 
 def build(plan: Plan, wanted: Iterable[str], launcher: Launcher) -> dict[str, Artifact]:
@@ -37,11 +40,17 @@ def build(plan: Plan, wanted: Iterable[str], launcher: Launcher) -> dict[str, Ar
     for name in names:
         if getattr(plan.stages[name].config, "batch_size", launcher.workers) < launcher.workers:
             raise SentiRayError(f"{name}.batch_size is below --workers; raise it")
+    if "backbone" in names:
+        existing = plan.run.artifact("backbone")
+        if not existing or existing.origin.settings["model"] != plan.config.backbone.model:
+            plan.config.backbone.check()
     pipeline = _Pipeline(plan, launcher)
     with pipeline.display.showing():
         pipeline.run(["corpus"])
         # Only now, so that a command with unusable data leaves the run's settings as they were.
         plan.save()
+        if "backbone" not in plan.stages:
+            plan.run.withdraw("backbone")  # or dial would go on drawing from it
         pipeline.run([name for name in names if name != "corpus"])
     return pipeline.done
 

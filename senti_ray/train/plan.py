@@ -55,9 +55,9 @@ class Plan:
         elif earlier:
             # These describe the data, whatever the size of the models.
             about_data = ("language", "labels", "dialogue_labels")
-            values = merge(
-                values, {"corpus": {k: stored["config"]["corpus"][k] for k in about_data}}
-            )
+            corpus = {k: stored["config"]["corpus"][k] for k in about_data}
+            backbone = {"model": stored["config"].get("backbone", {}).get("model")}
+            values = merge(values, {"corpus": corpus, "backbone": backbone})
         return cls(run, name, Config.parse(merge(values, changes or {})), tuple(files))
 
     def save(self) -> None:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from torch import Tensor, nn
 
 from senti_ray.data.batches import Batches, Rows
+from senti_ray.models.backbone import Backbone
 from senti_ray.models.model import Model
 from senti_ray.store import Json
 
@@ -40,7 +41,7 @@ class Verdict:
 
 
 class Recipe(ABC):
-    model: Model
+    model: Model | Backbone
     batches: Batches
 
     def units(self) -> dict[str, Unit]:

@@ -30,6 +30,7 @@ class Schedule(Settings):
         return float(self.learning_rate * warming * self.decay ** (step // self.decay_every))
 
     def optimiser_for(self, parameters: Iterable[torch.Tensor]) -> torch.optim.Optimizer:
+        parameters = [parameter for parameter in parameters if parameter.requires_grad]
         if self.optimiser == "sgd":
             return torch.optim.SGD(parameters, self.learning_rate)
         return torch.optim.AdamW(

@@ -18,6 +18,7 @@ from senti_ray.train.config import Config
 from senti_ray.train.job import Job
 from senti_ray.train.recipe import Recipe
 from senti_ray.train.recipes import lm, seq2seq
+from senti_ray.train.recipes.backbone import BackboneRecipe
 from senti_ray.train.recipes.classifier import classifier
 from senti_ray.train.recipes.cyclegan import CycleGanRecipe
 from senti_ray.train.recipes.pair import PairRecipe
@@ -64,6 +65,7 @@ def stage_table(c: Config) -> dict[str, Stage]:
     first_pass = ("unrefined_classifier",) if c.classifier.refine else ()
     rewards = (*corpus, "base", "classifier", "scores", "reward_coh1", "reward_coh2")
     spoiling = ("vectors",) if c.vrae.sentiment_axis else ()
+    backbone = Stage((*corpus, "scores", "reward_coh2"), c.backbone, BackboneRecipe)
 
     def controlled(config: seq2seq.ControlledConfig, labels: str, recipe: Any) -> Stage:
         return Stage((*corpus, labels, *([] if config.scratch else ["base"])), config, recipe)
@@ -84,6 +86,7 @@ def stage_table(c: Config) -> dict[str, Stage]:
         "fluency": Stage((*corpus, "scores"), c.fluency, lm.fluency),
         "reward_coh1": Stage(corpus, c.reward_coh1, partial(seq2seq.plain, fold="reward")),
         "reward_coh2": Stage(corpus, c.reward_coh2, partial(PairRecipe, fold="reward")),
+        **({"backbone": backbone} if c.backbone.model else {}),
         "rl_negative": Stage(rewards, c.rl, partial(PolicyRecipe, positive=False)),
         "rl_positive": Stage(rewards, c.rl, partial(PolicyRecipe, positive=True)),
         "poles": Stage((*corpus, "scores"), c.poles, compute=_poles),

@@ -76,7 +76,9 @@ def _in_service(trials: Trials) -> Json:
     """The figures of the model that promoting would replace, if there is one."""
     artifacts = trials.plan.run.artifacts()
     method = trials.sweep.method
-    present = artifacts.keys() >= set(METHODS[method].stages if method else ["classifier"])
+    present = artifacts.keys() >= set(
+        METHODS[method].needs(artifacts) if method else ["classifier"]
+    )
     return replace(trials, device="cpu").judge(artifacts) if present else {}
 
 

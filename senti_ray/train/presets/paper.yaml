@@ -14,6 +14,7 @@ classifier:
   batch_size: 32
 base: {<<: *adam, embedding: 300, hidden: 256, steps: 100000, batch_size: 64}
 persona: {<<: *adam, scratch: {embedding: 300, hidden: 256}, blank: 0.15, rebalance: 0, steps: 100000, batch_size: 64}
+backbone: {steps: 20000, batch_size: 64, warmup: 200, checkpoint_every: 2000, selectivity: 1}
 tagged: &two_poles {<<: *adam, scratch: {embedding: 300, hidden: 100}, learning_rate: 2.0e-4, steps: 100000, batch_size: 64}
 dual: *two_poles
 reward_coh1: &coh1
