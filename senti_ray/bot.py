@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, TypeVar, overload
+from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 from senti_ray.control.methods import METHODS, Part
 from senti_ray.control.parts import Edit, Parts, by_group
@@ -15,20 +15,19 @@ from senti_ray.control.requests import (
 )
 from senti_ray.control.routing import Router
 from senti_ray.errors import SentiRayError
-from senti_ray.store import Artifact, Location, Run
+from senti_ray.store import STARTER, Artifact, Location, Run
 from senti_ray.text.blocklist import BlocklistConfig
+
+if TYPE_CHECKING:
+    from senti_ray.control.blocking_relay import UpstreamChoice
 
 Sentiment = float | str | None
 Request = TypeVar("Request", ReplyRequest, RewriteRequest, ScoreRequest)
 
 
 def open_run(run: Location | None) -> Run:
-    run = run or os.environ.get("SENTI_RAY_RUN")
-    if not run:
-        raise SentiRayError(
-            "no run was named; name one, or set SENTI_RAY_RUN (`senti-ray train RUN` makes one)"
-        )
-    return Run.open(run)
+    """With none named here or in the environment, the starter model."""
+    return Run.open(run or os.environ.get("SENTI_RAY_RUN") or STARTER)
 
 
 def _is_many(value: Any) -> bool:
@@ -65,10 +64,17 @@ class Bot:
         run: str,
         device: str = "cpu",
         blocklist: Mapping[str, Any] | None = None,
+        upstream: "UpstreamChoice | None" = None,
     ) -> None:
         self.router = Router.of(artifacts, run)
         blocked = BlocklistConfig.parse(blocklist or {}).load(self.router.language)
         self._parts = Parts(artifacts, blocked, device)
+        self._relay = None
+        if upstream is not None:
+            from senti_ray.control.blocking_relay import BlockingRelay
+
+            self.router = self.router.with_upstream()
+            self._relay = BlockingRelay(upstream, self.router, self._parts)
 
     @classmethod
     def load(
@@ -77,13 +83,15 @@ class Bot:
         *,
         device: str = "cpu",
         blocklist: Mapping[str, Any] | None = None,
+        upstream: "UpstreamChoice | None" = None,
     ) -> "Bot":
         """The models in service now. Later training does not change a loaded bot.
 
         `blocklist` may hold `words` and `files` to block as well, and `defaults=False`.
+        `upstream` is your own bot: its URL, its settings, or a function from messages to text.
         """
         opened = open_run(run)
-        return cls(opened.artifacts(), str(opened), device, blocklist)
+        return cls(opened.artifacts(), str(opened), device, blocklist, upstream)
 
     @property
     def methods(self) -> list[str]:
@@ -112,6 +120,8 @@ class Bot:
             r.model_copy(update={"sentiment": next(mirrored)}) if r.sentiment == "mirror" else r
             for r in requests
         ]
+        if self._relay:
+            return self._relay.replies(requests)
 
         def follow(route: tuple[Part, Part | None], alike: list[ReplyRequest]) -> list[Reply]:
             responder, rewriter = route

@@ -5,7 +5,8 @@ import json
 import os
 import posixpath
 import uuid
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from pyarrow import fs
 from senti_ray.errors import SentiRayError
 
 FORMAT_VERSION = 1
+STARTER = Path(__file__).parent / "starter" / "run"
 
 Location = str | os.PathLike[str]
 Json = dict[str, Any]
@@ -131,10 +133,34 @@ class Run:
         """A reader sees all of `content` or none of it."""
         folder = posixpath.dirname(self._full(path))
         partial = f"{folder}/.{uuid.uuid4().hex}"
-        self.filesystem.create_dir(folder)
-        with self.filesystem.open_output_stream(partial, compression=None) as stream:
-            stream.write(content)
-        self.filesystem.move(partial, self._full(path))
+        try:
+            self.filesystem.create_dir(folder)
+            with self.filesystem.open_output_stream(partial, compression=None) as stream:
+                stream.write(content)
+            self.filesystem.move(partial, self._full(path))
+        except OSError as error:
+            with suppress(OSError):
+                self.filesystem.delete_file(partial)
+            reason = os.strerror(error.errno) if error.errno else error
+            raise SentiRayError(
+                f"cannot write {self}/{path} ({reason}); finished models are safe, and the same "
+                "command goes on once that is put right"
+            ) from None
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keeps out a second trainer. S3 has no locks."""
+        from filelock import FileLock, Timeout
+
+        with ExitStack() as held:
+            if self.is_local:
+                try:
+                    held.enter_context(FileLock(self._full(".lock"), blocking=False))
+                except Timeout:
+                    raise SentiRayError(
+                        f"another command is training {self}; wait for it, or use another run"
+                    ) from None
+            yield
 
     def remove(self, path: str) -> None:
         kind = self.filesystem.get_file_info(self._full(path)).type

@@ -10,6 +10,7 @@ for command in (
     training.train,
     training.inspect,
     training.status,
+    training.export,
     answering.reply,
     answering.rewrite,
     answering.score,

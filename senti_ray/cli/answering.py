@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from senti_ray.cli.options import AsJson, RunOption
+from senti_ray.cli.options import AsJson, Encoding, RunOption
 from senti_ray.console import say
 from senti_ray.errors import SentiRayError
 
@@ -35,14 +35,14 @@ def _load(run: str | None, files: list[str] | None = None, defaults: bool = True
     return bot
 
 
-def _texts(text: str | None, path: str | None) -> str | list[str]:
+def _texts(text: str | None, path: str | None, encoding: str | None) -> str | list[str]:
     if text is not None and path is None:
         return text
     if text is not None or path is None:
         raise SentiRayError("give either TEXT or --input FILE")
     from senti_ray.text.files import read_text, split_lines
 
-    if lines := [line for line in split_lines(read_text(path)) if line.strip()]:
+    if lines := [line for line in split_lines(read_text(path, encoding)) if line.strip()]:
         return lines
     raise SentiRayError(f"{path} is empty; give one text per line")
 
@@ -63,6 +63,7 @@ def _print(replies: Iterable["Reply"], as_json: bool) -> None:
 def reply(
     text: Text = None,
     path: Input = None,
+    encoding: Encoding = None,
     run: RunOption = None,
     method: Method = None,
     sentiment: Sentiment = None,
@@ -80,7 +81,7 @@ def reply(
     as_json: AsJson = False,
 ) -> None:
     """Reply to a post."""
-    texts = _texts(text, path)
+    texts = _texts(text, path, encoding)
     options = _given(
         temperature=temperature,
         top_k=top_k,
@@ -102,6 +103,7 @@ def reply(
 def rewrite(
     text: Text = None,
     path: Input = None,
+    encoding: Encoding = None,
     run: RunOption = None,
     method: Method = None,
     sentiment: Annotated[str | None, Option(help="From 0 to 1. Default: 0.95.")] = None,
@@ -111,7 +113,7 @@ def rewrite(
     as_json: AsJson = False,
 ) -> None:
     """Change the sentiment of any text."""
-    texts, options = _texts(text, path), _given(sentiment=sentiment)
+    texts, options = _texts(text, path, encoding), _given(sentiment=sentiment)
     _print(
         _listed(
             _load(run, blocklist, default_blocklist).rewrite(
@@ -123,10 +125,14 @@ def rewrite(
 
 
 def score(
-    text: Text = None, path: Input = None, run: RunOption = None, as_json: AsJson = False
+    text: Text = None,
+    path: Input = None,
+    encoding: Encoding = None,
+    run: RunOption = None,
+    as_json: AsJson = False,
 ) -> None:
     """Score a text from 0 (negative) to 1 (positive)."""
-    texts = _texts(text, path)
+    texts = _texts(text, path, encoding)
     for given, value in zip(_listed(texts), _listed(_load(run).score(texts)), strict=True):
         print(
             json.dumps({"input": given, "score": value}, ensure_ascii=False)

@@ -10,11 +10,15 @@ if TYPE_CHECKING:
 RUN_VARIABLE = "SENTI_RAY_RUN"
 
 RunArgument = Annotated[str, Argument(envvar=RUN_VARIABLE, help="A folder or s3:// URI.")]
-RunOption = Annotated[str | None, Option(envvar=RUN_VARIABLE, help="A folder or s3:// URI.")]
+RunOption = Annotated[
+    str | None,
+    Option(envvar=RUN_VARIABLE, help="A folder or s3:// URI. Default: the starter model."),
+]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 Workers = Annotated[int, Option(min=1, help="Ray Train workers for each stage.")]
 Gpu = Annotated[bool, Option("--gpu", help="Use a GPU for each worker.")]
 NoRay = Annotated[bool, Option("--no-ray", help="Train in this process.")]
+Encoding = Annotated[str | None, Option(help="Of files that are not UTF-8, if it is misjudged.")]
 ConfigFile = Annotated[str | None, Option(help="A YAML or JSON file of settings.")]
 Assignments = Annotated[list[str] | None, Option("--set", help="key=value; overrides --config.")]
 

@@ -6,18 +6,10 @@ from functools import cache
 
 from senti_ray.text.draft import Draft
 from senti_ray.text.language import has_han
+from senti_ray.text.negation import is_negation
 from senti_ray.text.tokens import is_word, spans, words
 from senti_ray.text.vocabulary import UNK
 
-_NEGATIONS = frozenset(
-    """no not never none nothing nobody nowhere neither nor cannot without nope hardly barely
-    scarcely unable dont doesnt didnt cant couldnt wont wouldnt shouldnt isnt arent wasnt werent
-    hasnt havent hadnt aint""".split()
-)
-_CHINESE_NEGATORS = frozenset("不没无别未非莫勿否甭")
-_CHINESE_NON_NEGATIONS = frozenset(
-    "不错 非常 特别 别人 别的 未来 不过 无聊 无比 无敌 分别 区别".split()
-)
 _NUMBER_WORDS = frozenset(
     """zero one two three four five six seven eight nine ten eleven twelve twenty thirty forty fifty
     hundred thousand million billion half""".split()
@@ -25,12 +17,6 @@ _NUMBER_WORDS = frozenset(
 _ASCII_RUN = re.compile(r"[!-~]+")
 _PLAIN_WORD = re.compile(r"[A-Za-z'-]*")
 _EDGE_PUNCTUATION = ".,!?;:()\"'*"
-
-
-def is_negation(word: str) -> bool:
-    if has_han(word):
-        return word not in _CHINESE_NON_NEGATIONS and not _CHINESE_NEGATORS.isdisjoint(word)
-    return word in _NEGATIONS or word.endswith("n't")
 
 
 @cache

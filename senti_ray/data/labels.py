@@ -30,6 +30,10 @@ def parse_number(label: str) -> float | None:
     return value if math.isfinite(value) else None
 
 
+def is_label(cell: str) -> bool:
+    return cell.casefold() in _WORDS or parse_number(cell) is not None
+
+
 def read_labels(
     labels: Collection[str], path: str, given: Mapping[str, float], *, signs_only: bool = False
 ) -> dict[str, float]:

@@ -1,36 +1,41 @@
-"""Build the corpus: clean, deduplicate, split, and encode."""
+"""Build the corpus from the users' files: a vocabulary, and tables of encoded rows."""
 
-import hashlib
+import os
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import asdict
-from functools import lru_cache
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import asdict, replace
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any
 
+import numpy as np
 import pyarrow as pa
-from pydantic import ConfigDict, Field, PositiveInt
+import pyarrow.compute as pc
+from pydantic import AfterValidator, Field, PositiveInt
 
-from senti_ray.data.corpus import LABELLED, PAIRS, to_parquet
-from senti_ray.data.readers import Record, Source
+from senti_ray.data.cleaning import Cleaner
+from senti_ray.data.corpus import LABELLED, PAIRS, select, to_parquet
+from senti_ray.data.readers import CHUNK_ROWS, Reading, Source
 from senti_ray.data.sources import DataFile
+from senti_ray.data.stand_in_labels import Scorer, lexicon_scorer, scored_replies
 from senti_ray.data.synthetic import synthetic_sources
+from senti_ray.data.word_files import dictionary_words
 from senti_ray.errors import SentiRayError
-from senti_ray.settings import Settings
 from senti_ray.store import Product, to_json
-from senti_ray.text.language import LANGUAGE_NAMES, Language, detect_language, is_chinese
+from senti_ray.text.files import read_text, split_lines
+from senti_ray.text.foreign import has_other_languages
+from senti_ray.text.language import LANGUAGE_NAMES, Language, detect_language
 from senti_ray.text.lexicon import Lexicon, build_lexicon
-from senti_ray.text.tokens import Unit, identity, words
+from senti_ray.text.terms import Terms, as_term
+from senti_ray.text.tokens import Unit
 from senti_ray.text.vocabulary import Vocabulary
 
 MIN_ROWS = 100
-JUDGES_SHARE = 0.2
+_LANGUAGE_SAMPLE = 2000
 _FORM_SAMPLE = 100_000
 
 
-class CorpusConfig(Settings):
-    model_config = ConfigDict(coerce_numbers_to_str=True)
-
+class CorpusConfig(Reading):
     language: Language | None = None  # told from the data; picks the built-in corpus
     unit: Unit = "word"
     vocabulary_size: int = Field(10_000, ge=50)
@@ -39,22 +44,22 @@ class CorpusConfig(Settings):
     max_reply_tokens: PositiveInt = 24
     valid_share: float = Field(0.03, gt=0, le=0.3)
     test_share: float = Field(0.05, gt=0, le=0.3)
-    labels: dict[str, Annotated[float, Field(ge=0, le=1)]] = {}
-    dialogue_labels: bool = False
+    user_dictionary: Annotated[str, AfterValidator(os.path.abspath)] | None = None
 
 
-def _draws(key: str) -> tuple[float, float]:
-    """Two independent numbers in [0, 1) that depend on nothing but the key."""
-    hashed = hashlib.blake2b(key.encode(), digest_size=8).digest()
-    return int.from_bytes(hashed[:4]) / 2**32, int.from_bytes(hashed[4:]) / 2**32
+def _spread(column: pa.ChunkedArray, count: int) -> list[str]:
+    """At most `count` texts, evenly spaced."""
+    return column.take(np.arange(0, len(column), 1 + len(column) // count)).to_pylist()
 
 
 def _texts(source: Source) -> list[str]:
-    return [record.get("response") or record.get("text") or "" for record in source.records]
+    return _spread(
+        source.table["response" if source.kind == "dialogues" else "text"], _LANGUAGE_SAMPLE
+    )
 
 
 def _language_of(sources: Sequence[Source], stated: Language | None) -> Language:
-    found = {s.name: detect_language(_texts(s)) for s in sources if s.kind != "lexicon"}
+    found = {source.name: detect_language(_texts(source)) for source in sources}
     language = stated or next(iter(found.values()))
     for name, other in found.items():
         if other != language:
@@ -65,173 +70,138 @@ def _language_of(sources: Sequence[Source], stated: Language | None) -> Language
     return language
 
 
-class _Preparation:
-    """Rows on their way into the corpus. Each one left out is counted on its source."""
+def _lines(column: pa.ChunkedArray | pa.Array) -> Iterable[list[str]]:
+    starts = range(0, len(column), CHUNK_ROWS)
+    return (line.split() for at in starts for line in column[at : at + CHUNK_ROWS].to_pylist())
 
-    def __init__(self, config: CorpusConfig, language: Language) -> None:
-        self.config, self.language = config, language
-        self.pairs: list[tuple[Source, Record]] = []
-        self.labelled: list[Record] = []
-        self._held_out: set[str] = set()
-        # A post comes once per reply, and is often the reply of the row before.
-        self._analyse = lru_cache(maxsize=65_536)(lambda t: (identity(t), " ".join(words(t))))
 
-    def add_dialogues(self, sources: Iterable[Source]) -> None:
-        seen: set[tuple[str, str]] = set()
-        for source in sources:
-            for record in source.records:
-                post, post_words = self._analyse(record["post"])
-                reply, reply_words = self._analyse(record["response"])
-                if not post or not reply:
-                    source.skipped["no visible text"] += 1
-                elif self._is_foreign(record["post"]) or self._is_foreign(record["response"]):
-                    source.skipped["another language"] += 1
-                elif (post, reply) in seen:
-                    source.skipped["duplicate"] += 1
-                else:
-                    seen.add((post, reply))
-                    record |= self._placement(post)
-                    record |= {"post_words": post_words, "response_words": reply_words}
-                    self.pairs.append((source, record))
-                    if record["split"] != "train":
-                        self._held_out |= {post, reply}
+def _vocabulary(
+    pairs: pa.Table, labelled: pa.Table, language: Language, config: CorpusConfig, lexicon: Lexicon
+) -> Vocabulary:
+    path = config.user_dictionary
+    entries = dictionary_words(split_lines(read_text(path, config.encoding))) if path else []
+    terms = sorted(set(filter(None, map(as_term, entries))))
+    training = pc.equal(pairs["split"], "train")
+    labelled = select(labelled, fold="steering", split="train")
+    sides = (pairs[side].filter(training).chunks for side in ("post_words", "response_words"))
+    distinct = pa.chunked_array(list(chain.from_iterable(sides)), pa.string()).unique()
+    lines = chain(_lines(distinct), _lines(labelled["words"]))
+    vocabulary = Vocabulary.build(
+        Counter(chain.from_iterable(map(Terms(terms).regroup, lines))),
+        language,
+        size=config.vocabulary_size,
+        min_count=config.min_count,
+        unit=config.unit,
+        favoured={*lexicon, *terms},
+    )
+    vocabulary = replace(vocabulary, terms=[term for term in terms if term in vocabulary.ids])
+    voice = pairs["response"].filter(training) if len(pairs) else labelled["text"]
+    return vocabulary.with_forms_from(_spread(voice, _FORM_SAMPLE))
 
-    def add_labelled(self, sources: Iterable[Source]) -> None:
-        groups: dict[str, list[tuple[Source, Record]]] = {}
-        for source in sources:
-            for record in source.records:
-                groups.setdefault(identity(record["text"]), []).append((source, record))
-        for key, group in groups.items():
-            first = group[0][1]
-            labels = [record["label"] for _, record in group]
-            reason = "duplicate"
-            if not key:
-                reason = "no visible text"
-            elif min(labels) < 0.5 < max(labels):
-                reason = "conflicting labels"
-            elif key in self._held_out:
-                reason = "also a held-out post or reply"
-            else:
-                owner, split = _draws(key)
-                first |= {
-                    "label": sum(labels) / len(labels),
-                    "words": " ".join(words(first["text"])),
-                    "fold": "judge" if owner < JUDGES_SHARE else "steering",
-                    "split": "valid" if split < 0.06 else "train",
-                }
-                self.labelled.append(first)
-                group = group[1:]
-            for source, _ in group:
-                source.skipped[reason] += 1
 
-    def vocabulary(self, lexicon: Lexicon) -> Vocabulary:
-        pairs = [record for _, record in self.pairs if record["split"] == "train"]
-        labelled = [r for r in self.labelled if (r["fold"], r["split"]) == ("steering", "train")]
-        counts: Counter[str] = Counter()
-        for line in {r[side] for r in pairs for side in ("post_words", "response_words")}:
-            counts.update(line.split())
-        for record in labelled:
-            counts.update(record["words"].split())
-        vocabulary = Vocabulary.build(
-            counts,
-            self.language,
-            size=self.config.vocabulary_size,
-            min_count=self.config.min_count,
-            unit=self.config.unit,
-            favoured=lexicon,
-        )
-        voice = [record["response"] for record in pairs] or [record["text"] for record in labelled]
-        return vocabulary.with_forms_from(voice[:: 1 + len(voice) // _FORM_SAMPLE])
+def _ids(column: pa.ChunkedArray, vocabulary: Vocabulary) -> pa.Array:
+    return pa.array(map(vocabulary.encode_words, _lines(column)), pa.list_(pa.int32()))
 
-    def encoded_pairs(self, vocabulary: Vocabulary) -> list[Record]:
-        kept = []
-        for source, record in self.pairs:
-            post = vocabulary.encode_words(record["post_words"].split())
-            reply = vocabulary.encode_words(record["response_words"].split())
-            # Cutting a reply short would teach false endings.
-            if len(reply) > self.config.max_reply_tokens:
-                source.skipped["reply longer than corpus.max_reply_tokens"] += 1
-            elif len(post) > self.config.max_post_tokens:
-                source.skipped["post longer than corpus.max_post_tokens"] += 1
-            else:
-                record |= {"post_ids": post, "response_ids": reply}
-                kept.append(record)
-        return kept
 
-    def _is_foreign(self, text: str) -> bool:
-        return self.language == "en" and is_chinese(text)
-
-    def _placement(self, post: str) -> Record:
-        split, fold = _draws(post)
-        valid, test = self.config.valid_share, self.config.test_share
-        return {
-            "split": "test" if split < test else "valid" if split < test + valid else "train",
-            "fold": "reward" if fold < 0.5 else "judge",
-        }
+def _encoded(
+    pairs: pa.Table, source: Source, vocabulary: Vocabulary, config: CorpusConfig
+) -> pa.Table:
+    """Overlong pairs are left out, since cutting a reply short would teach false endings."""
+    for side, name in (("response", "reply"), ("post", "post")):
+        ids, limit = _ids(pairs[f"{side}_words"], vocabulary), f"max_{name}_tokens"
+        fits = pc.less_equal(ids.value_lengths(), getattr(config, limit))
+        source.skipped.update({f"{name} longer than corpus.{limit}": fits.false_count})
+        pairs = pairs.append_column(f"{side}_ids", ids).filter(fits)
+    return pairs.select(PAIRS.names)
 
 
 def _labelled_replies(source: Source) -> Source:
-    records = [
-        {"text": record["response"], "label": record["label"]}
-        for record in source.records
-        if record.get("label") is not None
-    ]
-    return Source(f"{source.name} (labels)", "sentiment", records)
+    table = source.table.select(["response", "label"]).rename_columns(["text", "label"])
+    return Source(f"{source.name} (labels)", "sentiment", table.drop_null())
 
 
-def _require_enough(pairs: list[Record], labelled: list[Record], has_dialogues: bool) -> None:
-    splits = Counter(record["split"] for record in pairs)
-    if has_dialogues and (splits["train"] < MIN_ROWS or len(splits) < 3):
+def _counts(column: pa.ChunkedArray) -> dict[str, int]:
+    return {entry["values"]: entry["counts"] for entry in column.value_counts().to_pylist()}
+
+
+def _require_pairs(pairs: pa.Table, sources: Sequence[Source]) -> None:
+    splits = _counts(pairs["split"])
+    if splits.get("train", 0) < MIN_ROWS or len(splits) < 3:
+        dropped = sum((source.skipped for source in sources), Counter[str]()).most_common(1)
+        why = "".join(f" ({count:,} were left out for: {reason})" for reason, count in dropped)
         raise SentiRayError(
-            f"too little data: {len(pairs)} usable dialogue pairs; give at least {MIN_ROWS} to "
-            "train on, with enough different posts to hold some out"
+            f"too little data: {len(pairs)} usable dialogue pairs{why}; give at least {MIN_ROWS} "
+            "to train on, with enough different posts to hold some out"
         )
-    negative = sum(record["label"] < 0.5 for record in labelled)
-    positive = sum(record["label"] > 0.5 for record in labelled)
+
+
+def _require_labels(labelled: pa.Table) -> None:
+    labels = labelled["label"].to_numpy()
+    negative, positive = (labels < 0.5).sum(), (labels > 0.5).sum()
     if min(negative, positive) < MIN_ROWS // 2:
         raise SentiRayError(
             f"too little data: {positive} positive and {negative} negative labelled texts; give "
-            f"at least {MIN_ROWS // 2} of each with --sentiment-data or --dialogue-labels"
+            f"at least {MIN_ROWS // 2} of each with --sentiment-data or --dialogue-labels, or a "
+            "--lexicon to label the replies by"
         )
 
 
-def prepare_corpus(files: Sequence[DataFile], config: CorpusConfig) -> Product:
+def prepare_corpus(
+    files: Sequence[DataFile], config: CorpusConfig, starter: Callable[[], Scorer]
+) -> Product:
     """With no dialogue or sentiment files, the built-in synthetic corpus."""
-    sources = [file.read(config.labels, dialogue_labels=config.dialogue_labels) for file in files]
+    sources = [file.read(config) for file in files]
     synthetic = all(source.kind == "lexicon" for source in sources)
     if synthetic:
         sources += synthetic_sources(config.language or "en")
-    language = _language_of(sources, config.language)
+    prose = [source for source in sources if source.kind != "lexicon"]
+    language = _language_of(prose, config.language)
+    mixed = any(has_other_languages(_texts(source), language) for source in prose)
     dialogues = [source for source in sources if source.kind == "dialogues"]
     if config.dialogue_labels:
         sources += map(_labelled_replies, dialogues)
-    rows_read = [len(source.records) + source.skipped.total() for source in sources]
-
-    preparation = _Preparation(config, language)
-    preparation.add_dialogues(dialogues)
-    preparation.add_labelled(source for source in sources if source.kind == "sentiment")
+    rows_read = [len(source.table) + source.skipped.total() for source in sources]
     lexicon = lexicon_from(source for source in sources if source.kind == "lexicon")
-    vocabulary = preparation.vocabulary(lexicon)
-    pairs, labelled = preparation.encoded_pairs(vocabulary), preparation.labelled
-    _require_enough(pairs, labelled, bool(dialogues))
-    for record in labelled:
-        record["ids"] = vocabulary.encode_words(record["words"].split())
+
+    cleaner = Cleaner(language, config.valid_share, config.test_share)
+    cleaned = [cleaner.pairs(source) for source in dialogues]
+    pairs = pa.concat_tables(cleaned or [PAIRS.empty_table()])
+    labels = "given"
+    if not any(source.kind == "sentiment" for source in sources):
+        _require_pairs(pairs, dialogues)
+        labels = "starter" if language == "en" and not mixed else "lexicon"
+        score = starter() if labels == "starter" else lexicon_scorer(lexicon)
+        sources.append(scored_replies(pairs, score, labels))
+        rows_read.append(len(sources[-1].table))
+    labelled = cleaner.labelled(source for source in sources if source.kind == "sentiment")
+    del cleaner
+
+    vocabulary = _vocabulary(pairs, labelled, language, config, lexicon)
+    encoded = (_encoded(*both, vocabulary, config) for both in zip(cleaned, dialogues, strict=True))
+    pairs = pa.concat_tables([PAIRS.empty_table(), *encoded])
+    labelled = labelled.append_column("ids", _ids(labelled["words"], vocabulary))
+    if dialogues:
+        _require_pairs(pairs, dialogues)
+    if labels != "starter":  # whose own classifier then steers
+        _require_labels(labelled)
 
     summary: dict[str, Any] = {
         "language": language,
+        "mixed": mixed,
         "synthetic": synthetic,
+        "labels": labels,
         "vocabulary": len(vocabulary),
-        "pairs": dict(Counter(record["split"] for record in pairs)),
-        "labelled": dict(Counter(record["fold"] for record in labelled)),
+        "pairs": _counts(pairs["split"]),
+        "labelled": _counts(labelled["fold"]),
         "lexicon": len(lexicon),
         "sources": [
-            {"name": Path(source.name).name, "rows": rows, "dropped": dict(source.skipped)}
+            {"name": Path(source.name).name, "rows": rows, "dropped": dict(+source.skipped)}
             for source, rows in zip(sources, rows_read, strict=True)
         ],
     }
     content = {
-        "pairs.parquet": to_parquet(pa.Table.from_pylist(pairs, PAIRS)),
-        "labelled.parquet": to_parquet(pa.Table.from_pylist(labelled, LABELLED)),
+        "pairs.parquet": to_parquet(pairs),
+        "labelled.parquet": to_parquet(labelled.select(LABELLED.names)),
         "vocabulary.json": to_json(asdict(vocabulary)),
         "lexicon.json": to_json(lexicon),
     }

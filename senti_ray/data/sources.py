@@ -3,8 +3,10 @@
 import hashlib
 from pathlib import Path
 
-from senti_ray.data.columns import Kind
-from senti_ray.data.readers import Source, read_source
+from senti_ray.data.columns import TRAINING_DATA, Kind
+from senti_ray.data.parallel import as_pair, pair_beside
+from senti_ray.data.readers import Reading, Source, read_source
+from senti_ray.data.tables import find_header, read_content
 from senti_ray.errors import SentiRayError
 from senti_ray.settings import Settings
 
@@ -19,22 +21,50 @@ def file_digest(path: str) -> str:
         raise SentiRayError(f"cannot read {path}: {error.strerror}; check the path") from None
 
 
+def _is_one_column(path: str, encoding: str | None) -> bool:
+    lines = read_content(path, encoding)
+    if not isinstance(lines, list) or find_header(lines, path, TRAINING_DATA):
+        return False
+    return 2 * sum("\t" in line.strip() for line in lines) < len(lines)
+
+
+def files_in(given: str, encoding: str | None = None) -> list[tuple[str, str | None]]:
+    """What a path stands for: a file, a pair of files, or every file in a folder."""
+    if pair := as_pair(given):
+        return [pair]
+    path = Path(given).expanduser()
+    if not path.is_dir():
+        pair = pair_beside(given)
+        return [pair if pair and _is_one_column(given, encoding) else (given, None)]
+    inside = sorted(file for file in path.iterdir() if file.is_file() and file.name[0] != ".")
+    if not inside:
+        raise SentiRayError(f"{given} is a folder with no files")
+    return list(dict.fromkeys(found for file in inside for found in files_in(str(file), encoding)))
+
+
 class DataFile(Settings):
     kind: Kind
     path: str
     digest: str
+    replies: str | None = None  # the other half of a pair
 
     @classmethod
-    def at(cls, path: str | Path, kind: Kind) -> "DataFile":
-        path = str(Path(path).expanduser().absolute())
-        return cls(kind=kind, path=path, digest=file_digest(path))
+    def at(cls, path: str | Path, kind: Kind, replies: str | None = None) -> "DataFile":
+        paths = [str(Path(p).expanduser().absolute()) for p in (path, replies) if p]
+        digest = "+".join(map(file_digest, paths))
+        return cls(kind=kind, path=paths[0], digest=digest, replies=paths[1] if replies else None)
+
+    @classmethod
+    def all_in(cls, given: str, kind: Kind, encoding: str | None = None) -> list["DataFile"]:
+        return [cls.at(path, kind, replies) for path, replies in files_in(given, encoding)]
 
     def refreshed(self) -> "DataFile":
         """A file that has gone keeps its digest: the corpus made from it is still good."""
-        return self.at(self.path, self.kind) if Path(self.path).exists() else self
+        present = all(Path(path).exists() for path in (self.path, self.replies) if path)
+        return self.at(self.path, self.kind, self.replies) if present else self
 
-    def read(self, labels: dict[str, float], *, dialogue_labels: bool = False) -> Source:
-        source = read_source(self.path, labels, dialogue_labels=dialogue_labels)
+    def read(self, reading: Reading | None = None) -> Source:
+        source = read_source(self.path, reading, self.kind, self.replies)
         if source.kind != self.kind:
             raise SentiRayError(
                 f"{self.path} holds {source.kind} rows; pass it with {OPTIONS[source.kind]}, "

@@ -110,7 +110,7 @@ def synthetic_sources(language: Language) -> list[Source]:
         for word in f"{templates.adjectives[level]}|{templates.verbs[level]}".split("|")
     ]
     return [
-        Source("synthetic dialogues", "dialogues", dialogues),
-        Source("synthetic labelled texts", "sentiment", labelled),
-        Source("synthetic lexicon", "lexicon", lexicon),
+        Source.of("synthetic dialogues", "dialogues", dialogues),
+        Source.of("synthetic labelled texts", "sentiment", labelled),
+        Source.of("synthetic lexicon", "lexicon", lexicon),
     ]

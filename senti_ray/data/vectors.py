@@ -10,6 +10,7 @@ from pydantic import AfterValidator, PositiveInt
 
 from senti_ray.data.batches import Sequences
 from senti_ray.data.corpus import Corpus, select
+from senti_ray.data.word_files import vector_lines
 from senti_ray.errors import SentiRayError
 from senti_ray.settings import Settings
 from senti_ray.store import Artifact, Product
@@ -53,13 +54,10 @@ def _train(corpus: Corpus, config: VectorsConfig, seed: int) -> Vectors:
 
 
 def _read(path: str, wanted: dict[str, int]) -> Vectors:
-    """Only the wanted words are parsed, which matters with millions of lines."""
     vectors: Vectors = {}
     size = None
-    for number, line in enumerate(split_lines(read_text(path)), 1):
-        word, *cells = line.split() or [""]
-        is_header = len(cells) == 1 and size is None and word.isdigit()
-        if not cells or is_header or fold(word) not in wanted or fold(word) in vectors:
+    for number, word, cells in vector_lines(split_lines(read_text(path))):
+        if fold(word) not in wanted or fold(word) in vectors:
             continue
         try:
             vector = np.asarray_chkfinite(cells, np.float32).reshape(size := size or len(cells))

@@ -114,6 +114,7 @@ class Evaluation:
         result = {
             "language": self.language,
             "synthetic": self.corpus.artifact.summary["synthetic"],
+            "labels": self.corpus.artifact.summary.get("labels", "given"),
             "split": options.split,
             "posts": len(self.posts),
             "lexicon": self.lexicon_name,
@@ -145,7 +146,8 @@ class Evaluation:
 
     def _lexicon(self) -> tuple[str | None, Lexicon]:
         if paths := self.options.lexicon:
-            return "given", lexicon_from(DataFile.at(path, "lexicon").read({}) for path in paths)
+            files = (file for path in paths for file in DataFile.all_in(path, "lexicon"))
+            return "given", lexicon_from(file.read() for file in files)
         if self.corpus.lexicon:
             return "the run's", self.corpus.lexicon
         return ("VADER", vader_lexicon()) if self.language == "en" else (None, {})

@@ -4,6 +4,8 @@ import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
+from itertools import islice
 from pathlib import Path
 from statistics import median
 
@@ -18,6 +20,7 @@ from senti_ray.data.corpus import Corpus, select
 from senti_ray.data.labels import parse_number
 from senti_ray.data.tables import read_rows
 from senti_ray.errors import SentiRayError
+from senti_ray.text.foreign import foreign_language
 from senti_ray.text.language import Language
 from senti_ray.text.tokens import identity
 
@@ -61,8 +64,10 @@ def held_out_posts(corpus: Corpus, split: str, count: int) -> list[Post]:
             posts.setdefault(identity(row["post"]), Post(row["post"], [])).replies.append(
                 row["response"]
             )
-    found = list(posts.values())
-    return [found[i] for i in np.random.default_rng(0).permutation(len(found))[:count]]
+    found, about = list(posts.values()), corpus.artifact.summary
+    foreign = partial(foreign_language, known=about["language"], mixed=bool(about.get("mixed")))
+    shuffled = (found[i] for i in np.random.default_rng(0).permutation(len(found)))
+    return list(islice((post for post in shuffled if not foreign(post.text)), count))
 
 
 def _unsteered(name: str, texts: Sequence[str]) -> System:

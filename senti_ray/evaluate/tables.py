@@ -46,9 +46,12 @@ def _at_poles(**headings: str) -> list[Column]:
 
 def heading(result: Json) -> str:
     corpus = " of the built-in synthetic corpus" if result["synthetic"] else ""
-    return (
+    line = (
         f"{result['posts']:,} {result['split']} posts{corpus}; 95% bootstrap intervals over posts"
     )
+    if result["labels"] != "given":
+        line += f". With no labelled data, SCL learnt from the {result['labels']}, so it flatters"
+    return line
 
 
 def result_tables(result: Json) -> list[Table]:

@@ -7,9 +7,12 @@ import safetensors.torch
 import torch
 from torch import nn
 
+from senti_ray.models.precision import unpacked
 from senti_ray.settings import Settings
 from senti_ray.store import Artifact, to_json
 from senti_ray.text.vocabulary import Vocabulary
+
+WEIGHTS = "weights.safetensors"
 
 
 class Model(nn.Module):
@@ -30,7 +33,7 @@ class Model(nn.Module):
         weights = {name: value.cpu().contiguous() for name, value in self.state_dict().items()}
         shape = self._shape.model_dump(include=set(self.Shape.model_fields))
         return {
-            "weights.safetensors": safetensors.torch.save(weights),
+            WEIGHTS: safetensors.torch.save(weights),
             "shape.json": to_json(shape),
             "vocabulary.json": to_json(asdict(self.vocabulary)),
         }
@@ -40,7 +43,7 @@ class Model(nn.Module):
         """The model, frozen and in eval mode."""
         shape = cls.Shape.parse(artifact.read_json("shape.json"))
         vocabulary = Vocabulary(**artifact.read_json("vocabulary.json"))
-        weights = safetensors.torch.load(artifact.read("weights.safetensors"))
+        weights = unpacked(safetensors.torch.load(artifact.read(WEIGHTS)))
         # Loading must not disturb the caller's random numbers.
         with torch.random.fork_rng(devices=[]):
             model = cls(shape, vocabulary)

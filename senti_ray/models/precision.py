@@ -1,6 +1,10 @@
 """Where low precision pays."""
 
 import torch
+from torch import Tensor
+
+_SCALE = ":scale"
+_LARGE = 4096
 
 
 def has_fast_bf16(device: torch.device) -> bool:
@@ -9,3 +13,21 @@ def has_fast_bf16(device: torch.device) -> bool:
         return torch.cuda.is_bf16_supported(including_emulation=False)
     capabilities = torch.cpu.get_capabilities()
     return bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
+
+
+def packed(weights: dict[str, Tensor]) -> dict[str, Tensor]:
+    """Each large matrix in 8 bits, with a scale for each of its rows."""
+    found = dict(weights)
+    for name, value in weights.items():
+        if value.dim() == 2 and value.numel() >= _LARGE and value.is_floating_point():
+            scale = value.abs().amax(1, keepdim=True).clamp(min=1e-12) / 127
+            found |= {name: (value / scale).round().to(torch.int8), name + _SCALE: scale}
+    return found
+
+
+def unpacked(weights: dict[str, Tensor]) -> dict[str, Tensor]:
+    return {
+        name: value * weights[name + _SCALE] if name + _SCALE in weights else value
+        for name, value in weights.items()
+        if not name.endswith(_SCALE)
+    }

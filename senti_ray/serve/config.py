@@ -1,6 +1,6 @@
 """What an operator can set, all in one file."""
 
-from typing import Self
+from typing import Literal, Self
 
 from pydantic import (
     Field,
@@ -12,6 +12,9 @@ from pydantic import (
 )
 
 from senti_ray.control.methods import METHODS
+from senti_ray.control.requests import Sentiment, Share
+from senti_ray.control.upstream import UpstreamConfig
+from senti_ray.errors import SentiRayError
 from senti_ray.settings import Settings, suggest
 from senti_ray.text.blocklist import BlocklistConfig
 
@@ -37,7 +40,36 @@ class DeploymentConfig(Settings):
         return self
 
 
+class SentimentConfig(Settings):
+    """What clients may ask for, and what they get if they do not ask."""
+
+    default: Sentiment = None
+    min: Share = 0
+    max: Share = 1
+
+    @model_validator(mode="after")
+    def _default_is_allowed(self) -> Self:
+        if self.min > self.max:
+            raise ValueError("has min above max")
+        if isinstance(self.default, float) and self.nearest(self.default) != self.default:
+            raise ValueError("has a default outside min and max")
+        return self
+
+    def nearest(self, sentiment: float) -> float:
+        return min(max(sentiment, self.min), self.max)
+
+    def allowed(self, asked: float | Literal["mirror"] | None) -> float | Literal["mirror"] | None:
+        if isinstance(asked, float) and self.nearest(asked) != asked:
+            raise SentiRayError(f"sentiment must be from {self.min:g} to {self.max:g} here")
+        chosen = self.default if asked is None else asked
+        # A reply with no target could land anywhere.
+        narrowed = (self.min, self.max) != (0, 1)
+        return (self.min + self.max) / 2 if chosen is None and narrowed else chosen
+
+
 class ServeConfig(Settings):
+    sentiment: SentimentConfig = SentimentConfig()
+    upstream: UpstreamConfig = UpstreamConfig()
     deployments: dict[str, DeploymentConfig] = {}
     blocklist: BlocklistConfig = BlocklistConfig()
     deadline_s: PositiveFloat = 60

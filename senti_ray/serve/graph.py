@@ -1,6 +1,6 @@
 """The Serve application. `serve run senti_ray.serve.graph:application run=RUN` also builds it."""
 
-import os
+import asyncio
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,14 +10,11 @@ from ray.serve import Application
 from ray.serve.handle import DeploymentHandle
 
 from senti_ray.bot import open_run
-from senti_ray.control.routing import Router
 from senti_ray.errors import SentiRayError
-from senti_ray.serve.api import make_api
 from senti_ray.serve.config import CLASSIFIER, INGRESS, DeploymentConfig, ServeConfig
-from senti_ray.serve.lanes import BATCHES_PER_REPLICA, RayLane
+from senti_ray.serve.front import API_KEY_VARIABLE, Front
+from senti_ray.serve.lanes import BATCHES_PER_REPLICA
 from senti_ray.serve.replicas import Replica
-from senti_ray.serve.server import API_KEY_VARIABLE
-from senti_ray.serve.service import Service
 from senti_ray.store import Artifact
 
 _INGRESS_REQUESTS = 4096  # high, so that it is each lane's own bound that turns requests away
@@ -25,15 +22,15 @@ _INGRESS_REQUESTS = 4096  # high, so that it is each lane's own bound that turns
 
 @serve.ingress()
 class Ingress:
-    def __init__(
-        self,
-        router: Router,
-        config: ServeConfig,
-        api_key: str | None,
-        **handles: DeploymentHandle[Any],
+    """Serve counts it as ready once every model has answered it."""
+
+    async def __init__(  # type: ignore[misc]
+        self, front: Front, **handles: DeploymentHandle[Any]
     ) -> None:
-        lanes = {name: RayLane(handle, config.of(name)) for name, handle in handles.items()}
-        self._api = make_api(Service(router, lanes), config, api_key)
+        await asyncio.gather(
+            *(h.remote([]) for name, h in handles.items() if front.config.of(name).min_replicas)
+        )
+        self._api = front.api(handles)
 
     def __serve_build_asgi_app__(self) -> FastAPI:
         return self._api
@@ -57,28 +54,29 @@ def _deployment(kind: type, name: str, config: DeploymentConfig, requests: int) 
     )(kind)
 
 
-def build_graph(
-    artifacts: Mapping[str, Artifact], router: Router, config: ServeConfig, api_key: str | None
-) -> Application:
+def model_deployments(artifacts: Mapping[str, Artifact], front: Front) -> dict[str, Application]:
     """The artifacts are fixed here, so a replica that starts later loads the same weights."""
-    handles, blocklist = {}, config.blocklist.load(router.language)
-    for name, part in [(CLASSIFIER, None), *((part.name, part) for part in router.parts())]:
-        own = {
-            stage: artifacts[stage] for stage in (part.needs(artifacts) if part else ["classifier"])
-        }
-        deployment = _deployment(Replica, name, config.of(name), BATCHES_PER_REPLICA)
-        handles[name] = deployment.bind(own, part, config.of(name), blocklist)
-    ingress = _deployment(Ingress, INGRESS, config.of(INGRESS), _INGRESS_REQUESTS)
-    graph: Application = ingress.bind(router, config, api_key, **handles)
-    return graph
+    bound = {}
+    for name, part in [(CLASSIFIER, None), *((part.name, part) for part in front.router.parts())]:
+        stages = part.needs(artifacts) if part else ["classifier"]
+        own, config = {stage: artifacts[stage] for stage in stages}, front.config.of(name)
+        deployment = _deployment(Replica, name, config, BATCHES_PER_REPLICA)
+        bound[name] = deployment.bind(own, part, config, front.blocklist)
+    return bound
+
+
+def build_graph(artifacts: Mapping[str, Artifact], front: Front) -> Application:
+    ingress = _deployment(Ingress, INGRESS, front.config.of(INGRESS), _INGRESS_REQUESTS)
+    return ingress.bind(front, **model_deployments(artifacts, front))
 
 
 def application(args: dict[str, Any]) -> Application:
     """For Serve's own tools. `args` holds `run` and any settings of `ServeConfig`."""
     run = open_run(args.get("run"))
     config = ServeConfig.parse({key: value for key, value in args.items() if key != "run"})
-    # Serve's own config listens on every interface unless told otherwise, and cannot be read here.
-    if not (api_key := os.environ.get(API_KEY_VARIABLE)):
-        raise SentiRayError(f"an application built by Serve needs a key; set {API_KEY_VARIABLE}")
     artifacts = run.artifacts()
-    return build_graph(artifacts, Router.of(artifacts, str(run)), config, api_key)
+    front = Front.of(artifacts, str(run), config)
+    # Serve's own config listens on every interface unless told otherwise, and cannot be read here.
+    if not front.api_key:
+        raise SentiRayError(f"an application built by Serve needs a key; set {API_KEY_VARIABLE}")
+    return build_graph(artifacts, front)

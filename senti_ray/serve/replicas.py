@@ -1,6 +1,7 @@
 """One model in a process of its own, answering whole batches."""
 
 import asyncio
+import gc
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -52,7 +53,10 @@ class Replica:
             Parts(artifacts, blocklist, "cuda" if config.num_gpus else "cpu"), part
         )
         self._thread = ThreadPoolExecutor(1)
+        gc.freeze()  # or every full collection walks all of torch and Ray
 
     async def __call__(self, items: Sequence[Any]) -> list[Any]:
+        if not items:  # a question of readiness
+            return []
         loop = asyncio.get_running_loop()
         return await loop.run_in_executor(self._thread, each_on_its_own_merits, self._answer, items)

@@ -1,12 +1,11 @@
 """A user's file as bytes, text or lines."""
 
+import gzip
 import math
 import re
 import sys
+import zlib
 from pathlib import Path
-
-import pyarrow as pa
-from charset_normalizer import from_bytes
 
 from senti_ray.errors import SentiRayError
 
@@ -21,26 +20,34 @@ def read_bytes(path: str) -> bytes:
         return sys.stdin.buffer.read()
     try:
         content = Path(path).expanduser().read_bytes()
-        if path.lower().endswith(".gz"):
-            return bytes(pa.input_stream(pa.py_buffer(content), compression="gzip").read())
-        return content
-    except OSError as error:
-        raise SentiRayError(f"cannot read {path}: {error.strerror or error}") from None
+        return gzip.decompress(content) if path.lower().endswith(".gz") else content
+    except (OSError, EOFError, zlib.error) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise SentiRayError(f"cannot read {path}: {reason}") from None
 
 
-def decode(content: bytes, path: str) -> str:
+def decode(content: bytes, path: str, encoding: str | None = None) -> str:
+    """`encoding` settles what a file is in when it is not UTF-8."""
+    from charset_normalizer import from_bytes
+
     matches = from_bytes(
-        content, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
+        content,
+        cp_isolation=["utf_8", encoding] if encoding else _ENCODINGS,
+        threshold=math.inf,
+        preemptive_behaviour=False,
     )
     # Valid UTF-8 is never an accident, however odd its words look to the detector.
     match = next((m for m in matches if "utf_8" in m.could_be_from_charset), matches.best())
     if match is None or "\0" in (text := str(match)):
-        raise SentiRayError(f"{path} is not text in a known encoding; save it as UTF-8")
+        raise SentiRayError(
+            f"{path} is not text in {encoding or 'a known encoding'}; save it as UTF-8, "
+            "or name its encoding with --encoding"
+        )
     return text.removeprefix("\ufeff")
 
 
-def read_text(path: str) -> str:
-    return decode(read_bytes(path), path)
+def read_text(path: str, encoding: str | None = None) -> str:
+    return decode(read_bytes(path), path, encoding)
 
 
 def split_lines(text: str) -> list[str]:

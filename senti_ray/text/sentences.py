@@ -3,15 +3,12 @@
 import re
 from collections.abc import Iterator
 
+from senti_ray.text.code import without_code
 from senti_ray.text.language import has_han
 from senti_ray.text.tokens import is_word, spans, words
 
 Span = tuple[int, int]
 
-# Fenced, inline and indented code. An indented list item is prose.
-_CODE = re.compile(
-    r"(```|~~~).*?(?:\1|\Z)|`[^`\n]++`|^(?: {4}|\t)(?![ \t]*+(?:[-*+]|\d+\.) )[^\n]*+", re.S | re.M
-)
 # A sentence ends at its stop, and at any white space that is more than a plain gap.
 _SENTENCE = re.compile(r"\S(?:\S|(?<![.!?]) (?=\S))*+")
 _CHINESE_SENTENCE = re.compile(r"[^。！？]++[。！？」』”]*+")
@@ -19,7 +16,7 @@ _CHINESE_SENTENCE = re.compile(r"[^。！？]++[。！？」』”]*+")
 
 def editable_spans(text: str, max_tokens: int, *, skip_code: bool) -> list[Span]:
     """Sentences that hold words, overlong ones by clause. What lies between is never touched."""
-    prose = _CODE.sub(lambda code: "\n" * len(code[0]), text) if skip_code else text
+    prose = without_code(text) if skip_code else text
     return [
         part
         for stretch in _SENTENCE.finditer(prose)

@@ -7,8 +7,7 @@ one word. That is what lets `spans` find any tokens again in the text as it was 
 import re
 import unicodedata
 from collections.abc import Iterable
-from functools import cache
-from typing import Any, Literal
+from typing import Literal
 
 from senti_ray.text.language import HAN, has_han, to_simplified
 
@@ -51,33 +50,37 @@ def normalise(text: str) -> str:
 
 
 def fold(text: str) -> str:
+    if text.isascii() and text.isprintable():
+        return text.lower()
     return to_simplified(text.translate(_FOLDED))
 
 
 def identity(text: str) -> str:
     """What two texts share when they differ only in case, script, spacing or punctuation."""
-    folded = fold(text)
-    return _NOT_WORD.sub("", folded) or "".join(folded.split())
-
-
-@cache
-def _segmenter() -> Any:
-    import jieba
-
-    # Built from the dictionary: jieba's own start-up unmarshals a cache from the shared /tmp.
-    segmenter = jieba.Tokenizer()
-    segmenter.FREQ, segmenter.total = segmenter.gen_pfdict(segmenter.get_dict_file())
-    segmenter.initialized = True
-    return segmenter
+    return _identity(fold(text))
 
 
 def words(text: str) -> list[str]:
+    return _words(fold(text))
+
+
+def identity_and_words(text: str) -> tuple[str, list[str]]:
+    folded = fold(text)
+    return _identity(folded), _words(folded)
+
+
+def _identity(folded: str) -> str:
+    return _NOT_WORD.sub("", folded) or "".join(folded.split())
+
+
+def _words(folded: str) -> list[str]:
+    if not has_han(folded):
+        return [match.replace(" ", "") for match in _WORD.findall(folded)]
+    from rjieba import cut  # jieba's dictionary and algorithm, twelve times as fast
+
     found: list[str] = []
-    for match in _WORD.findall(fold(text)):
-        if has_han(match):
-            found += _segmenter().cut("".join(match.split()))
-        else:
-            found.append(match.replace(" ", ""))
+    for match in _WORD.findall(folded):
+        found += cut("".join(match.split())) if has_han(match) else [match.replace(" ", "")]
     return found
 
 

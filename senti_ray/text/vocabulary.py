@@ -7,6 +7,7 @@ from functools import cached_property
 
 from senti_ray.text.language import Language, has_han, is_traditional, to_simplified, to_traditional
 from senti_ray.text.surface import SENTENCE_ENDS, join
+from senti_ray.text.terms import Terms
 from senti_ray.text.tokens import Unit, spans, words
 
 # GAP is an empty slot in an edit.
@@ -19,6 +20,7 @@ class Vocabulary:
     language: Language
     tokens: list[str]
     forms: dict[str, str] = field(default_factory=dict)  # only those that differ from the token
+    terms: list[str] = field(default_factory=list)  # from a user dictionary; never cut apart
 
     def __len__(self) -> int:
         return len(self.tokens)
@@ -27,10 +29,14 @@ class Vocabulary:
     def ids(self) -> dict[str, int]:
         return {token: index for index, token in enumerate(self.tokens)}
 
+    @cached_property
+    def _terms(self) -> Terms:
+        return Terms(self.terms)
+
     def pieces(self, text_words: Iterable[str]) -> list[str]:
         """The words, with Chinese ones that have no id spelt out in characters."""
         found: list[str] = []
-        for word in text_words:
+        for word in self._terms.regroup(text_words):
             if word in self.ids or not has_han(word):
                 found.append(word)
             else:

@@ -45,7 +45,7 @@ def build(plan: Plan, wanted: Iterable[str], launcher: Launcher) -> dict[str, Ar
         if not existing or existing.origin.settings["model"] != plan.config.backbone.model:
             plan.config.backbone.check()
     pipeline = _Pipeline(plan, launcher)
-    with pipeline.display.showing():
+    with plan.run.locked(), pipeline.display.showing():
         pipeline.run(["corpus"])
         # Only now, so that a command with unusable data leaves the run's settings as they were.
         plan.save()
@@ -108,10 +108,10 @@ class _Pipeline:
         if job.run.exists(f"{job.scratch}/state.safetensors"):
             self.display.say(f"{job.stage}: resuming from its checkpoint")
         with self.display.stage(job.stage, getattr(job.config, "steps", None)) as report:
-            if stage.recipe:
+            if product := stage.compute(job):
+                job.run.publish(job.stage, job.origin, product)
+            elif stage.recipe:
                 self.launcher.train(job, stage.recipe, report)
-            elif stage.compute:
-                job.run.publish(job.stage, job.origin, stage.compute(job))
         job.run.remove(job.scratch)
         artifact = job.run.artifacts()[job.stage]
         seconds = time.monotonic() - started

@@ -3,9 +3,11 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from typing import Any, Literal
 
 from senti_ray.data.columns import Kind
+from senti_ray.data.readers import Reading
 from senti_ray.data.sources import DataFile, file_digest
 from senti_ray.errors import SentiRayError
 from senti_ray.overrides import merge
@@ -44,21 +46,23 @@ class Plan:
         given = {kind: names for kind, names in (paths or {}).items() if names}
         kept = (DataFile.parse(file) for file in stored["files"] if file["kind"] not in given)
         files = [file.refreshed() if refresh else file for file in kept]
-        files += [DataFile.at(path, kind) for kind, names in given.items() for path in names]
-        files.sort(key=lambda file: file.kind)
 
-        earlier = stored["preset"] if stored["files"] or not files else None
-        name = preset_name or earlier or ("laptop" if files else "tiny")
+        earlier = stored["preset"] if stored["files"] or not given else None
+        name = preset_name or earlier or ("laptop" if files or given else "tiny")
         values = preset(name)
         if name == earlier:
             values = merge(values, stored["config"])
         elif earlier:
             # These describe the data, whatever the size of the models.
-            about_data = ("language", "labels", "dialogue_labels")
-            corpus = {k: stored["config"]["corpus"][k] for k in about_data}
+            about_data = {"language", "user_dictionary", *Reading.model_fields}
+            corpus = {k: v for k, v in stored["config"]["corpus"].items() if k in about_data}
             backbone = {"model": stored["config"].get("backbone", {}).get("model")}
             values = merge(values, {"corpus": corpus, "backbone": backbone})
-        return cls(run, name, Config.parse(merge(values, changes or {})), tuple(files))
+        config = Config.parse(merge(values, changes or {}))
+        for kind, names in given.items():
+            found = (DataFile.all_in(path, kind, config.corpus.encoding) for path in names)
+            files += dict.fromkeys(chain.from_iterable(found))
+        return cls(run, name, config, tuple(sorted(files, key=lambda file: file.kind)))
 
     def save(self) -> None:
         record = {
@@ -84,6 +88,8 @@ class Plan:
         digests = {parent: artifact.digest for parent, artifact in inputs.items()}
         if name == "corpus":
             digests = {f"data file {i} ({f.kind})": f.digest for i, f in enumerate(self.files, 1)}
+            if config.corpus.user_dictionary:
+                digests["user dictionary"] = file_digest(config.corpus.user_dictionary)
         else:
             settings["seed"] = config.seed
         if name == "vectors" and config.vectors.file:

@@ -111,7 +111,8 @@ def run_sweep(
         "promoted": bool(winner and options.promote),
     }
     if winner and options.promote:
-        for stage, folder in winner["folders"].items():
-            plan.run.put_in_service(plan.run.stored(stage, folder))
-        trials.plan_for(winner["point"]).save()
+        with plan.run.locked():
+            for stage, folder in winner["folders"].items():
+                plan.run.put_in_service(plan.run.stored(stage, folder))
+            trials.plan_for(winner["point"]).save()
     return result | {"results": write_results(plan.run, result)}

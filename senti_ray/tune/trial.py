@@ -93,10 +93,8 @@ class Trials:
 
     def _build(self, plan: Plan, name: str, artifacts: dict[str, Artifact]) -> Artifact:
         job, stage = plan.job(name, artifacts), plan.stages[name]
-        if stage.recipe:
-            product = fit(job, stage.recipe, Worker(torch.device(self.device), lambda *_: None))
-        else:
-            product = stage.compute(job) if stage.compute else None
+        worker = Worker(torch.device(self.device), lambda *_: None)
+        product = fit(job, stage.recipe, worker) if stage.recipe else stage.compute(job)
         assert product is not None
         artifact = job.run.store(name, job.origin, product)
         job.run.remove(job.scratch)

@@ -78,7 +78,7 @@ class ClassifierRecipe(Recipe):
     def finish(self) -> Json:
         temperature = fit_temperature(self.model.logits(self.valid_texts), self.valid_labels)
         self.model.temperature.fill_(temperature)
-        trained_on = {key: self.corpus[key] for key in ("language", "synthetic")}
+        trained_on = {key: self.corpus.get(key) for key in ("language", "synthetic", "mixed")}
         return trained_on | {"temperature": temperature, "rows": len(self.texts)}
 
     def _worst_nudge(self, vectors: Tensor, mask: Tensor, labels: Tensor) -> Tensor:
