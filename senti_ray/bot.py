@@ -65,10 +65,11 @@ class Bot:
         device: str = "cpu",
         blocklist: Mapping[str, Any] | None = None,
         upstream: "UpstreamChoice | None" = None,
+        int8: bool = True,
     ) -> None:
         self.router = Router.of(artifacts, run)
         blocked = BlocklistConfig.parse(blocklist or {}).load(self.router.language)
-        self._parts = Parts(artifacts, blocked, device)
+        self._parts = Parts(artifacts, blocked, device, int8=int8)
         self._relay = None
         if upstream is not None:
             from senti_ray.control.blocking_relay import BlockingRelay
@@ -84,14 +85,16 @@ class Bot:
         device: str = "cpu",
         blocklist: Mapping[str, Any] | None = None,
         upstream: "UpstreamChoice | None" = None,
+        int8: bool = True,
     ) -> "Bot":
         """The models in service now. Later training does not change a loaded bot.
 
         `blocklist` may hold `words` and `files` to block as well, and `defaults=False`.
         `upstream` is your own bot: its URL, its settings, or a function from messages to text.
+        `int8=False` answers in fp32 even on a CPU that is quicker in 8 bits.
         """
         opened = open_run(run)
-        return cls(opened.artifacts(), str(opened), device, blocklist, upstream)
+        return cls(opened.artifacts(), str(opened), device, blocklist, upstream, int8)
 
     @property
     def methods(self) -> list[str]:

@@ -7,14 +7,21 @@ from hypothesis import settings
 from running import cli
 
 from senti_ray import Bot
+from senti_ray.control.parts import Parts
+from senti_ray.serve.api import make_api
+from senti_ray.serve.config import CLASSIFIER, ServeConfig
+from senti_ray.serve.front import Front
+from senti_ray.serve.replicas import answer_of
+from senti_ray.serve.service import Service
 from senti_ray.store import Run
+from senti_ray.text.blocklist import Blocklist
 
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("seeded")
 torch.set_num_threads(1)
 
 # Tests must never join a developer's cluster or touch their run.
-for variable in ("RAY_ADDRESS", "SENTI_RAY_RUN", "SENTI_RAY_API_KEY"):
+for variable in ("RAY_ADDRESS", "SENTI_RAY_RUN", "SENTI_RAY_API_KEY", "SENTI_RAY_UPSTREAM_KEY"):
     os.environ.pop(variable, None)
 
 
@@ -53,6 +60,28 @@ def posts(english_run):
 @pytest.fixture(scope="session")
 def artifacts(english_run):
     return Run(english_run).artifacts()
+
+
+@pytest.fixture(scope="session")
+def api(bot, artifacts):
+    """Makes the HTTP application, in front of models that run in this process."""
+    parts = Parts(artifacts, Blocklist([]))
+
+    def lane(part):
+        answer = answer_of(parts, part)
+
+        async def send(item):
+            return answer([item])[0]
+
+        return send
+
+    own = {CLASSIFIER: lane(None)} | {part.name: lane(part) for part in bot.router.parts()}
+
+    def make(key=None, lanes=own, **config):
+        front = Front.of(artifacts, "the run", ServeConfig.parse(config))
+        return make_api(Service(front.router, lanes, front.config, front.blocklist), key)
+
+    return make
 
 
 @pytest.fixture

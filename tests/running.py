@@ -8,16 +8,21 @@ import socket
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from dataclasses import dataclass
 from unittest import mock
 
 import psutil
+import uvicorn
 
 from senti_ray.cli import main
+from senti_ray.control.methods import METHODS
 
 COMMAND = [sys.executable, "-m", "senti_ray"]
+# What a run with no backbone has.
+OWN_METHODS = {name: method for name, method in METHODS.items() if name != "backbone"}
 
 
 @dataclass
@@ -75,6 +80,21 @@ def free_port():
         return probe.getsockname()[1]
 
 
+@contextmanager
+def listening(app):
+    """Yields the URL of an ASGI application that runs in a thread."""
+    server = uvicorn.Server(uvicorn.Config(app, log_level="error"))
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
+        thread.start()
+        wait_for(lambda: server.started, every=0.01)
+        try:
+            yield f"http://127.0.0.1:{listener.getsockname()[1]}"
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
 class Process(subprocess.Popen):
     def output(self):
         return os.pread(self.log.fileno(), 10_000_000, 0).decode(errors="replace")
@@ -92,7 +112,7 @@ class Process(subprocess.Popen):
 
 
 @contextmanager
-def started(*command, env=None):
+def started(*command, env=None, cwd=None):
     """A process with its own Ray folder. It and all that it started end with the block."""
     # Ray's socket paths must be short.
     with (
@@ -100,7 +120,7 @@ def started(*command, env=None):
         tempfile.TemporaryFile() as log,
     ):
         environment = os.environ | {"RAY_TMPDIR": folder, "OMP_NUM_THREADS": "1"} | (env or {})
-        process = Process(list(map(str, command)), stdout=log, stderr=log, env=environment)
+        process = Process(list(map(str, command)), stdout=log, stderr=log, env=environment, cwd=cwd)
         process.log = log
         try:
             yield process

@@ -1,8 +1,7 @@
 import pytest
-from running import cli
+from running import OWN_METHODS, cli
 
 from senti_ray import Bot
-from senti_ray.control.methods import METHODS
 from senti_ray.text.blocklist import Blocklist, BlocklistConfig
 from senti_ray.text.tokens import words
 
@@ -30,7 +29,7 @@ def test_the_built_in_lists_can_be_extended_or_replaced(write):
     assert BlocklistConfig(files=own, defaults=False).load("zh").hits(text) == {2}
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", OWN_METHODS)
 def test_no_method_writes_a_blocked_word(english_run, bot, posts, method):
     blocked = {"loved", "adored", "wonderful", "fantastic", "amazing"}
 

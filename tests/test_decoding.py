@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from senti_ray.evaluate.metrics import ngrams
-from senti_ray.models.decoding import BANNED, Decoding, choose, decode, row_noise
+from senti_ray.models.decoding import BANNED, Decoding, choose, decode, row_noise, top
 from senti_ray.models.layers import unpad
 from senti_ray.text.vocabulary import BOS, EOS
 
@@ -88,3 +88,9 @@ def test_sampling_follows_the_distribution(options, expected):
     log_probs = torch.tensor([0.1, 0.6, 0.3]).log().expand(1000, 3)
     tokens = choose(log_probs, torch.arange(1000) / 1000, options)
     assert (tokens.bincount(minlength=3) / 1000).tolist() == pytest.approx(expected, abs=0.002)
+
+
+@given(st.integers(0, 999), st.integers(1, 40), st.sampled_from([30, 1283, 5000]))
+def test_the_quick_top_k_is_exact(seed, k, size):
+    values = torch.randn(5, size, generator=torch.Generator().manual_seed(seed))
+    assert all(map(torch.equal, top(values, k), values.topk(min(k, size))))

@@ -9,9 +9,8 @@ import numpy as np
 import pytest
 import torch
 from pytest import approx
-from running import cli, settings
+from running import OWN_METHODS, cli, settings
 
-from senti_ray.control.methods import METHODS
 from senti_ray.evaluate.judges import Judges
 from senti_ray.evaluate.measures import Scorer
 from senti_ray.evaluate.public import public_scores
@@ -31,7 +30,7 @@ def evaluate(run, *options):
 
 def test_real_replies_beat_shuffled_and_constant_ones_on_coherence(evaluation):
     coh2 = {name: groups["all"]["coh2"] for name, groups in evaluation["systems"].items()}
-    assert list(coh2) == [*METHODS, *BASELINES]
+    assert list(coh2) == [*OWN_METHODS, *BASELINES]
     for baseline in ("shuffled", "constant"):
         assert coh2["people"]["low"] > coh2[baseline]["high"]
         assert coh2["persona"]["low"] > coh2[baseline]["high"]

@@ -7,9 +7,9 @@ from statistics import fmean
 
 import pytest
 import torch
+from running import OWN_METHODS
 
 from senti_ray import Bot
-from senti_ray.control.methods import METHODS
 from senti_ray.data.corpus import Corpus
 from senti_ray.evaluate.metrics import commonest_share
 from senti_ray.store import Run
@@ -17,8 +17,8 @@ from senti_ray.text.alignment import words_kept
 from senti_ray.text.lexicon import polarity
 from senti_ray.text.tokens import words
 
-STEERING = [name for name, method in METHODS.items() if method.control != "none"]
-TWO_POLE = [name for name, method in METHODS.items() if method.control == "poles"]
+STEERING = [name for name, method in OWN_METHODS.items() if method.control != "none"]
+TWO_POLE = [name for name, method in OWN_METHODS.items() if method.control == "poles"]
 
 
 def share_with(sign, replies, run):
@@ -69,7 +69,7 @@ def test_two_pole_methods_leave_the_middle_to_the_base(bot, posts, method):
     assert {(r.method, r.target, r.draft) for r in middle} == {(method, 0.55, None)}
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", OWN_METHODS)
 def test_a_seeded_reply_does_not_depend_on_its_batch(bot, posts, method):
     targets = [0, 1, 0.5, 0.8, 0.1, 1]
     together = bot.reply(posts[:6], targets, method=method, seed=7)

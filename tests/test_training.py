@@ -11,7 +11,7 @@ from senti_ray import Bot, SentiRayError
 from senti_ray.control.methods import METHODS
 from senti_ray.data.corpus import Corpus, select
 from senti_ray.evaluate.judges import JUDGE_STAGES
-from senti_ray.overrides import nested
+from senti_ray.overrides import merge, nested
 from senti_ray.store import Run
 from senti_ray.train.config import PRESETS, Config, preset
 from senti_ray.train.loop import Worker, fit
@@ -51,8 +51,10 @@ def states(run):
 
 @pytest.mark.parametrize("name", PRESETS)
 def test_no_judge_is_an_ancestor_of_a_generator(name):
-    config = Config.parse(preset(name)).require_independent_judge()
-    answering = [stage for method in METHODS.values() for stage in method.stages]
+    config = Config.parse(
+        merge(preset(name), {"backbone": {"model": "any"}})
+    ).require_independent_judge()
+    answering = [stage for method in METHODS.values() for stage in method.needs(())]
     ancestors = with_ancestors(stage_table(config), answering)
     assert {"reward_coh1", "classifier", "corpus"} < set(ancestors)
     assert set(ancestors).isdisjoint(JUDGE_STAGES)

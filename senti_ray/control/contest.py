@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import pairwise
 
 from senti_ray.control.guard import Guard
 from senti_ray.models.classifier import Classifier
@@ -21,27 +22,33 @@ MAX_DROPPED = 0.5  # share of the draft's words
 MIN_MOVE = 0.05  # of the score, towards the target
 NEAR = 0.3  # logits
 POLE = 5.0  # the logit that stands for an end of the scale
+FINALISTS = 10  # of each offer for a draft, so many go on to the costly checks
 
 
 def _logit(score: float) -> float:
     return math.log(score / (1 - score))
 
 
+def _grams(ids: list[int]) -> set[int | tuple[int, ...]]:
+    return {*ids, *pairwise(ids), *zip(ids, ids[1:], ids[2:], strict=False)}
+
+
 def disturbance(draft: list[int], edit: list[int]) -> float:
     """About the number of words changed, but less for changes that lie together or at an end."""
-    before, after = (
-        {tuple(ids[i : i + n]) for n in (1, 2, 3) for i in range(len(ids) - n + 1)}
-        for ids in (draft, edit)
-    )
-    return len(before ^ after) / 12
+    return len(_grams(draft) ^ _grams(edit)) / 12
+
+
+def stutters(ids: list[int]) -> int:
+    return sum(a == b for a, b in pairwise(ids))
 
 
 @dataclass(frozen=True)
 class Entry:
+    row: int
     ids: list[int]
-    text: str
     logit: float
     merit: float
+    text: str = ""  # written out only once it is a finalist
 
     @property
     def score(self) -> float:
@@ -66,8 +73,10 @@ class Contest:
         self.goals, self._classifier, self._fluency = goals, classifier, fluency
         self._blocklist = blocklist
         self._seen = {(row, tuple(goal.draft.ids)) for row, goal in enumerate(goals)}
-        drafts = [(row, goal.draft.ids, goal.draft.text, 0) for row, goal in enumerate(goals)]
-        self.originals = self._rate(drafts)
+        drafts = self._scored([(row, goal.draft.ids) for row, goal in enumerate(goals)])
+        self.originals = self._with_fluency(
+            [replace(entry, text=goals[entry.row].draft.text) for entry in drafts]
+        )
         self.best = list(self.originals)
 
     def is_settled(self, row: int) -> bool:
@@ -80,15 +89,21 @@ class Contest:
 
     def offer(self, edits: Iterable[tuple[int, list[int]]]) -> None:
         """Consider edits, each a row and its new token ids."""
-        admitted = []
+        fresh = []
         for row, ids in edits:
-            if (row, tuple(ids)) not in self._seen:
+            own = self.goals[row].draft.ids
+            sound = ids.count(UNK) == own.count(UNK) and stutters(ids) <= stutters(own)
+            if sound and (row, tuple(ids)) not in self._seen:
                 self._seen.add((row, tuple(ids)))
-                if found := self._admit(self.goals[row], ids):
-                    admitted.append((row, ids, *found))
-        for (row, *_), entry in zip(admitted, self._rate(admitted), strict=True):
-            if entry.merit > self.best[row].merit:
-                self.best[row] = entry
+                fresh.append((row, ids))
+        finalists, places = [], [FINALISTS] * len(self.goals)
+        for entry in sorted(self._scored(fresh), key=lambda entry: -entry.merit):
+            if places[entry.row] and (text := self._admit(self.goals[entry.row], entry.ids)):
+                places[entry.row] -= 1
+                finalists.append(replace(entry, text=text))
+        for entry in self._with_fluency(finalists):
+            if entry.merit > self.best[entry.row].merit:
+                self.best[entry.row] = entry
 
     def winners(self) -> list[str]:
         """The best edit of each draft, or the draft if even that has hardly moved the score."""
@@ -111,12 +126,12 @@ class Contest:
         aim = self._aim(row)
         return max(0.0, POLE - logit * aim / POLE) if self._at_pole(row) else abs(aim - logit)
 
-    def _admit(self, goal: Goal, ids: list[int]) -> tuple[str, float] | None:
-        """The edit's text and its disturbance, if it may stand."""
+    def _admit(self, goal: Goal, ids: list[int]) -> str | None:
+        """The edit's text, if it may stand."""
         draft = goal.draft
         links = align(draft.ids, ids)
         kept = {a for a, b in links if a is not None and b is not None and draft.ids[a] == ids[b]}
-        if not ids.count(UNK) == draft.ids.count(UNK) == sum(draft.ids[i] == UNK for i in kept):
+        if ids.count(UNK) != sum(draft.ids[i] == UNK for i in kept):
             return None
         own_words = {i for i, piece in enumerate(draft.pieces) if is_word(piece)}
         if len(own_words - kept) > max(1, MAX_DROPPED * len(own_words)):
@@ -130,19 +145,29 @@ class Contest:
             old = words(draft.text)
             if {new[i] for i in hits} - {old[i] for i in self._blocklist.hits(old)}:
                 return None
-        return text, disturbance(draft.ids, ids)
+        return text
 
-    def _rate(self, edits: Sequence[tuple[int, list[int], str, float]]) -> list[Entry]:
-        texts = [words(text) for _, _, text, _ in edits]
-        logits = self._classifier.logits(texts).tolist()
-        encoded = [self._fluency.vocabulary.encode_words(text) for text in texts]
-        log_probs = self._fluency.log_probs(encoded, [self.goals[row].target for row, *_ in edits])
-        entries = []
-        for (row, ids, text, changes), logit, tokens, log_prob in zip(
-            edits, logits, encoded, log_probs, strict=True
-        ):
-            miss = self._miss(row, logit)
-            fluency = log_prob + TOKEN_CREDIT * len(tokens)
-            merit = FLUENCY_WEIGHT * fluency - EDIT_COST * changes - miss
-            entries.append(Entry(ids, text, logit, merit))
-        return entries
+    def _scored(self, edits: Sequence[tuple[int, list[int]]]) -> list[Entry]:
+        """With all of their merit but fluency."""
+        texts = [self.goals[row].draft.words_of(ids) for row, ids in edits]
+        return [
+            Entry(
+                row,
+                ids,
+                logit,
+                -EDIT_COST * disturbance(self.goals[row].draft.ids, ids) - self._miss(row, logit),
+            )
+            for (row, ids), logit in zip(
+                edits, self._classifier.logits(texts).tolist(), strict=True
+            )
+        ]
+
+    def _with_fluency(self, entries: Sequence[Entry]) -> list[Entry]:
+        encoded = [self._fluency.vocabulary.encode(entry.text) for entry in entries]
+        log_probs = self._fluency.log_probs(encoded, [self.goals[e.row].target for e in entries])
+        return [
+            replace(
+                entry, merit=entry.merit + FLUENCY_WEIGHT * (log_prob + TOKEN_CREDIT * len(ids))
+            )
+            for entry, ids, log_prob in zip(entries, encoded, log_probs, strict=True)
+        ]

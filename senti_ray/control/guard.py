@@ -47,7 +47,7 @@ def _facts(text: str) -> tuple[list[str], list[str]]:
 class Guard:
     """`is_polar` says whether a word on its own carries sentiment."""
 
-    def __init__(self, draft: Draft, is_polar: Callable[[str], bool]) -> None:
+    def __init__(self, draft: Draft, is_polar: Callable[[str], int]) -> None:
         self._facts = _facts(draft.text)
         self._protected = {i for i, token in enumerate(draft.ids) if token == UNK}
         starts = {start: i for i, (start, _) in enumerate(draft.spans)}

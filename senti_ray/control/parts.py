@@ -12,6 +12,8 @@ import torch
 from senti_ray.control.methods import METHODS, Part
 from senti_ray.control.requests import Reply, ReplyRequest
 from senti_ray.models.classifier import Classifier
+from senti_ray.models.model import Model
+from senti_ray.models.precision import has_fast_int8
 from senti_ray.settings import Settings
 from senti_ray.store import Artifact
 from senti_ray.text.blocklist import Blocklist
@@ -21,6 +23,7 @@ TOLERANCE = 0.15
 Item = TypeVar("Item")
 Key = TypeVar("Key", bound=Hashable)
 Result = TypeVar("Result")
+Weights = TypeVar("Weights", bound=Model)
 Section = TypeVar("Section", bound=Settings)
 
 
@@ -75,15 +78,32 @@ class Parts:
     """Loads each part when it is first used, from artifacts that were resolved once."""
 
     def __init__(
-        self, artifacts: Mapping[str, Artifact], blocklist: Blocklist, device: str = "cpu"
+        self,
+        artifacts: Mapping[str, Artifact],
+        blocklist: Blocklist,
+        device: str = "cpu",
+        *,
+        int8: bool = True,
     ) -> None:
         self.blocklist = blocklist
         self.artifacts, self.device = artifacts, torch.device(device)
+        self._int8 = int8 and has_fast_int8(self.device)
+        self._models: dict[str, Any] = {}
         self._loaded: dict[Part, Any] = {}
 
     @cached_property
+    @torch.inference_mode(False)
     def classifier(self) -> Classifier:
         return Classifier.load(self.artifacts["classifier"], self.device)
+
+    def model(self, stage: str, kind: type[Weights]) -> Weights:
+        """In its quickest form, and shared by every part that reads it."""
+        if stage not in self._models:
+            model = kind.load(self.artifacts[stage], self.device)
+            if self._int8:
+                model.use_int8()
+            self._models[stage] = model
+        return self._models[stage]
 
     def load(self, part: Part) -> Any:
         if part not in self._loaded:
@@ -96,9 +116,11 @@ class Parts:
         """What a stage without weights stored."""
         return kind.parse(self.artifacts[stage].read_json("settings.json"))
 
+    @torch.inference_mode()
     def score(self, texts: Sequence[str]) -> list[float]:
         return self.classifier.score(texts)
 
+    @torch.inference_mode()
     def respond(self, part: Part, requests: Sequence[ReplyRequest]) -> list[Reply]:
         """The requests name their method, and their sentiment is not `mirror`."""
         responder: Responder = self.load(part)
@@ -108,6 +130,7 @@ class Parts:
             for request, text, score in zip(requests, texts, self.score(texts), strict=True)
         ]
 
+    @torch.inference_mode()
     def rewrite(self, part: Part, edits: Sequence[Edit]) -> list[Reply]:
         texts = self.load(part).rewrite(edits)
         return [

@@ -55,7 +55,8 @@ def following(step: Step, state: State, drafts: Tensor, bonus: float) -> tuple[S
 class PlugAndPlayRewriter(Rewriter):
     def __init__(self, parts: Parts, stage: str, *_: str) -> None:
         self.config = parts.settings(stage, SearchConfig)
-        self.vrae = Vrae.load(parts.artifacts["vrae"], parts.device)
+        self.vrae = Vrae.load(parts.artifacts["vrae"], parts.device)  # for gradients
+        self.writer = parts.model("vrae", Vrae)
         super().__init__(parts, self.vrae.vocabulary, self.vrae.shape.max_tokens)
         self.word_vectors = self.classifier.word_vectors(self.vocabulary.tokens)
 
@@ -76,7 +77,7 @@ class PlugAndPlayRewriter(Rewriter):
             gradient = self._gradient(z, start, axis, written, direction)
             z = z + config.step_size * F.normalize(gradient, dim=1)
             axis = axis + config.axis_step * direction
-            step, state = following(*self.vrae.start(z, axis), drafts, config.copy_bonus)
+            step, state = following(*self.writer.start(z, axis), drafts, config.copy_bonus)
             room = z.new_zeros(len(z), self.max_tokens + 5)
             written = decode(step, state, room, _GREEDY, (PAD, BOS, GAP))
             contest.offer(

@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from functools import lru_cache
 
 from senti_ray.control.contest import Contest, Goal
 from senti_ray.control.guard import Guard
@@ -13,18 +12,13 @@ from senti_ray.text.draft import Draft
 from senti_ray.text.sentences import Span, editable_spans
 from senti_ray.text.vocabulary import Vocabulary
 
-_POLAR_WORD = 0.3  # a word's own score lies this far from 0.5
-
 
 class Rewriter(ABC):
     def __init__(self, parts: Parts, vocabulary: Vocabulary, max_tokens: int) -> None:
         self.vocabulary, self.max_tokens = vocabulary, max_tokens
-        self.classifier = classifier = parts.classifier
+        self.classifier = parts.classifier
         self.blocklist = parts.blocklist
-        self.fluency = LanguageModel.load(parts.artifacts["fluency"], parts.device)
-        self._is_polar = lru_cache(maxsize=50_000)(
-            lambda word: abs(classifier.score_words([[word]])[0] - 0.5) > _POLAR_WORD
-        )
+        self.fluency = parts.model("fluency", LanguageModel)
 
     @abstractmethod
     def search(self, contest: Contest) -> None:
@@ -68,7 +62,7 @@ class Rewriter(ABC):
         draft = Draft.of(edit.draft[slice(*span)], self.vocabulary)
         aim = self.aim(edit.target)
         assert aim is not None
-        return Goal(draft, aim, Guard(draft, self._is_polar) if edit.guard else None)
+        return Goal(draft, aim, Guard(draft, self.classifier.polarity) if edit.guard else None)
 
     def _winners(self, goals: list[Goal]) -> list[str]:
         contest = Contest(goals, self.classifier, self.fluency, self.blocklist)

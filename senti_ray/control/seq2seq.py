@@ -50,8 +50,7 @@ class Seq2SeqResponder(Writer):
     """Given two models, they are the negative and the positive policy."""
 
     def __init__(self, parts: Parts, *stages: str) -> None:
-        trained = [parts.artifacts[stage] for stage in stages if stage != "guidance"]
-        self.models = [Seq2Seq.load(artifact, parts.device) for artifact in trained]
+        self.models = [parts.model(stage, Seq2Seq) for stage in stages if stage != "guidance"]
         self.guidance = parts.settings("guidance", GuidanceConfig) if "guidance" in stages else None
         blocked = (parts.blocklist.ids_in(model.vocabulary.tokens) for model in self.models)
         self.banned = {m: [*BANNED, *ids] for m, ids in zip(self.models, blocked, strict=True)}

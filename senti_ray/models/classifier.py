@@ -22,6 +22,7 @@ Words = Sequence[str]
 
 _END = "</s>"
 _MAX_SPELT_LENGTH = 30
+_POLAR_WORD = 0.3  # such a word's own score lies this far from 0.5
 
 
 class ClassifierShape(RecurrentShape):
@@ -79,6 +80,7 @@ class Classifier(Model):
         self._gram_ids = lru_cache(maxsize=100_000)(
             lambda token: [known[gram] for gram in _grams(token) if gram in known]
         )
+        self.polarity = lru_cache(maxsize=50_000)(self._polarity)
 
     def forward(self, vectors: Tensor, mask: Tensor) -> Tensor:
         """Embeddings [B, T, E], mask [B, T] -> logits [B]."""
@@ -117,6 +119,11 @@ class Classifier(Model):
 
     def score(self, texts: Iterable[str]) -> list[float]:
         return self.score_words([words(text) for text in texts])
+
+    def _polarity(self, word: str) -> int:
+        """-1, 0 or 1: the sentiment that a word has on its own."""
+        leaning = self.score_words([[word]])[0] - 0.5
+        return (leaning > _POLAR_WORD) - (leaning < -_POLAR_WORD)
 
     def _sum_grams(self, bags: list[list[int]]) -> Tensor:
         flat = torch.tensor(list(chain.from_iterable(bags)), dtype=torch.long, device=self.device)

@@ -8,6 +8,7 @@ import torch.nn.functional as F
 from pydantic import Field, PositiveInt
 from torch import Tensor, nn
 
+from senti_ray.models.int8 import Int8Linear
 from senti_ray.settings import Settings
 from senti_ray.text.vocabulary import BOS, EOS, PAD
 
@@ -103,8 +104,8 @@ class BiGRU(nn.Module):
 
 def attend(queries: Tensor, memory: Tensor, mask: Tensor) -> Tensor:
     """Scaled dot-product attention: [B, T, H] over [B, S, H] -> [B, T, H]."""
-    scores = queries @ memory.transpose(1, 2) * memory.shape[-1] ** -0.5
-    return scores.masked_fill(~mask[:, None], -torch.inf).softmax(-1) @ memory
+    scores = torch.bmm(queries, memory.mT) * memory.shape[-1] ** -0.5
+    return torch.bmm(scores.where(mask.unsqueeze(1), -torch.inf).softmax(-1), memory)
 
 
 def _rounded_up(rows: Tensor, multiple: int) -> Tensor:
@@ -126,11 +127,17 @@ class WordSoftmax(nn.Module):
         self.common = min(self.COMMON, size // 2)
         self.bias = nn.Parameter(torch.zeros(size))
         self.rare_class = nn.Linear(width, 1)
+        self._int8: list[Int8Linear] = []
+
+    def use_int8(self, weight: Tensor, *, bounded: bool = False) -> None:
+        self._int8 = [Int8Linear(*level, bounded=bounded) for level in self._parameters_of(weight)]
 
     def forward(self, features: Tensor, weight: Tensor) -> Tensor:
         """[N, E] -> log-probabilities [N, V]"""
         common, rare = self._levels(features, features, weight)
-        return torch.cat([common[:, :-1], rare + common[:, -1:]], 1)
+        log_probs = torch.cat([common[:, :-1], rare], 1)
+        log_probs[:, self.common :] += common[:, -1:]
+        return log_probs
 
     def token_log_probs(self, features: Tensor, weight: Tensor, targets: Tensor) -> Tensor:
         """[B, T, E], [B, T] -> log P of each target [B, T], zero at padding."""
@@ -147,11 +154,19 @@ class WordSoftmax(nn.Module):
         log_probs = first.new_zeros(len(targets)).index_add(0, real, first)
         return log_probs.index_add(0, rare, second).view(mask.shape)
 
-    def _levels(self, features: Tensor, rare: Tensor, weight: Tensor) -> tuple[Tensor, Tensor]:
+    def _parameters_of(self, weight: Tensor) -> list[tuple[Tensor, Tensor]]:
+        """The weights and biases of each level."""
         sizes = [self.common, len(weight) - self.common]
         weights, biases = weight.split(sizes), self.bias.split(sizes)
-        first = torch.cat([F.linear(features, weights[0], biases[0]), self.rare_class(features)], 1)
-        second = F.linear(rare, weights[1], biases[1])
+        first = torch.cat([weights[0], self.rare_class.weight])
+        return [(first, torch.cat([biases[0], self.rare_class.bias])), (weights[1], biases[1])]
+
+    def _levels(self, features: Tensor, rare: Tensor, weight: Tensor) -> tuple[Tensor, Tensor]:
+        if self._int8:
+            first, second = self._int8[0].forward(features), self._int8[1].forward(rare)
+        else:
+            of_first, of_second = self._parameters_of(weight)
+            first, second = F.linear(features, *of_first), F.linear(rare, *of_second)
         return first.log_softmax(-1, torch.float32), second.log_softmax(-1, torch.float32)
 
 

@@ -39,6 +39,10 @@ class LanguageModel(Model):
         if shape.conditioned:
             self.leaning = nn.Parameter(torch.zeros(SENTIMENT_FEATURES, 2 * shape.embedding))
 
+    def use_int8(self) -> None:
+        super().use_int8()
+        self.softmax.use_int8(self.embedding.weight)
+
     def token_log_probs(self, ids: Tensor, sentiment: Tensor) -> Tensor:
         """[B, T], [B] -> log P of each token [B, T], zero at padding."""
         at_input: Tensor | float = 0.0

@@ -1,18 +1,31 @@
 """What every stored model shares: a shape, a vocabulary, and files that hold both."""
 
 from dataclasses import asdict
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import safetensors.torch
 import torch
 from torch import nn
+from torch.overrides import TorchFunctionMode
 
+from senti_ray.models.int8 import use_int8
 from senti_ray.models.precision import unpacked
 from senti_ray.settings import Settings
 from senti_ray.store import Artifact, to_json
 from senti_ray.text.vocabulary import Vocabulary
 
 WEIGHTS = "weights.safetensors"
+
+
+class _Uninitialised(TorchFunctionMode):
+    """Random starting weights would take longer than loading, and use the caller's numbers up."""
+
+    def __torch_function__(
+        self, func: Any, types: Any, args: Any = (), kwargs: dict[str, Any] | None = None
+    ) -> Any:
+        if getattr(func, "__module__", None) == "torch.nn.init":
+            return (kwargs or {}).get("tensor")
+        return func(*args, **kwargs or {})
 
 
 class Model(nn.Module):
@@ -29,6 +42,10 @@ class Model(nn.Module):
     def device(self) -> torch.device:
         return next(self.parameters()).device
 
+    def use_int8(self) -> None:
+        """For answering only: afterwards it neither trains nor saves."""
+        use_int8(self)
+
     def files(self) -> dict[str, bytes]:
         weights = {name: value.cpu().contiguous() for name, value in self.state_dict().items()}
         shape = self._shape.model_dump(include=set(self.Shape.model_fields))
@@ -44,8 +61,7 @@ class Model(nn.Module):
         shape = cls.Shape.parse(artifact.read_json("shape.json"))
         vocabulary = Vocabulary(**artifact.read_json("vocabulary.json"))
         weights = unpacked(safetensors.torch.load(artifact.read(WEIGHTS)))
-        # Loading must not disturb the caller's random numbers.
-        with torch.random.fork_rng(devices=[]):
+        with _Uninitialised():
             model = cls(shape, vocabulary)
-        model.load_state_dict(weights)
+        model.load_state_dict(weights, assign=True)
         return model.to(device).eval().requires_grad_(False)

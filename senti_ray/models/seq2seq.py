@@ -59,21 +59,21 @@ class Decoder(nn.Module):
             state = state + self.tags[(sentiment > 0.5).long()]
         return state.tanh().view(len(final), self.shape.layers, -1)
 
+    def leanings(self, sentiment: Tensor) -> State:
+        """What a persona adds to every input and to every output: [B] -> [B, 1, E] twice."""
+        if self.shape.control != "persona":
+            return ()
+        return tuple((sentiment_features(sentiment) @ self.persona)[:, None].chunk(2, -1))
+
     def forward(self, inputs: Tensor, state: State) -> tuple[Tensor, State]:
         """Embedded inputs [B, T, E] -> output features [B, T, E]."""
-        hidden, memory, mask, sentiment = state
-        at_input: Tensor | float = 0.0
-        at_output: Tensor | float = 0.0
-        if self.shape.control == "persona":
-            at_input, at_output = (sentiment_features(sentiment) @ self.persona)[:, None].chunk(
-                2, -1
-            )
-        inputs = inputs + at_input
+        hidden, memory, mask, *leanings = state
+        inputs = inputs + leanings[0] if leanings else inputs
         outputs, hidden = self.gru(inputs, hidden.transpose(0, 1).to(inputs.dtype).contiguous())
-        both = torch.cat([outputs, attend(self.query(outputs), memory, mask)], -1)
-        features = (self.combine(both) + at_output).tanh()
+        features = self.combine(torch.cat([outputs, attend(self.query(outputs), memory, mask)], -1))
+        features = (features + leanings[1] if leanings else features).tanh()
         features = dropout(features, self.shape.dropout, self.training)
-        return features, (hidden.transpose(0, 1), memory, mask, sentiment)
+        return features, (hidden.transpose(0, 1), *state[1:])
 
 
 class Seq2Seq(Model):
@@ -97,6 +97,11 @@ class Seq2Seq(Model):
             decoder.load_state_dict(base.decoders[0].state_dict(), strict=False)
             if self.shape.control == "dual":
                 decoder.own_output.copy_(base.embedding.weight)
+
+    def use_int8(self) -> None:
+        super().use_int8()
+        for decoder in self._decoders:
+            decoder.softmax.use_int8(self._output_weight(decoder), bounded=True)
 
     def decoder_index(self, sentiment: Tensor) -> Tensor:
         """Which decoder answers each row: [B] -> [B]."""
@@ -125,15 +130,16 @@ class Seq2Seq(Model):
     def start(self, posts: Tensor, sentiment: Tensor) -> tuple[Step, State]:
         """What decoding needs. All rows share a decoder."""
         decoder = self._shared_decoder(sentiment)
+        softmax, weight = decoder.softmax, self._output_weight(decoder)
 
         def step(tokens: Tensor, state: State) -> tuple[Tensor, State]:
-            features, state = decoder(self._embed(tokens[:, None]), state)
-            return decoder.softmax(features[:, 0], self._output_weight(decoder)), state
+            features, state = decoder(self._embed(tokens.unsqueeze(1)), state)
+            return softmax(features.squeeze(1), weight), state
 
         return step, self._encode(decoder, posts, sentiment)
 
     def _shared_decoder(self, sentiment: Tensor) -> Decoder:
-        (index,) = self.decoder_index(sentiment).unique().tolist()
+        (index,) = set(self.decoder_index(sentiment).tolist())
         return self._decoders[int(index)]
 
     def _output_weight(self, decoder: Decoder) -> Tensor:
@@ -145,7 +151,7 @@ class Seq2Seq(Model):
     def _encode(self, decoder: Decoder, posts: Tensor, sentiment: Tensor) -> State:
         mask = posts != PAD
         memory, final = self.encoder(self._embed(posts), mask)
-        return decoder.first_state(final, sentiment), memory, mask, sentiment
+        return decoder.first_state(final, sentiment), memory, mask, *decoder.leanings(sentiment)
 
 
 def no_target(like: Tensor) -> Tensor:

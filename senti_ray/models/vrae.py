@@ -62,6 +62,10 @@ class Vrae(Model):
         # Starting with little noise lets reconstruction get going before the KL term bites.
         return mean, log_variance - 4
 
+    def use_int8(self) -> None:
+        super().use_int8()
+        self.softmax.use_int8(self.embedding.weight)
+
     def token_log_probs(self, z: Tensor, axis: Tensor, inputs: Tensor, targets: Tensor) -> Tensor:
         """[B, Z], [B], [B, T], [B, T] -> log P of each target [B, T], zero at padding."""
         features, _ = self._run(inputs, self._state(z, axis))

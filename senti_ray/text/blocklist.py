@@ -27,13 +27,17 @@ class Blocklist:
     def __init__(self, terms: Iterable[str]) -> None:
         self._terms = {tuple(_units(_SCRIPT_RUNS.findall(fold(term)))) for term in terms} - {()}
         self._lengths = sorted({len(term) for term in self._terms})
+        self._openers = {term[0] for term in self._terms}
 
     def hits(self, tokens: list[str]) -> set[int]:
         """The positions of the tokens that make up blocked terms."""
-        owners = [i for i, token in enumerate(tokens) for _ in _units([token])]
         units, found = _units(tokens), set[int]()
+        if self._openers.isdisjoint(units):
+            return found
+        owners = [i for i, token in enumerate(tokens) for _ in _units([token])]
+        starts = [start for start, unit in enumerate(units) if unit in self._openers]
         for size in self._lengths:
-            for start in range(len(units) - size + 1):
+            for start in (start for start in starts if start + size <= len(units)):
                 if tuple(units[start : start + size]) in self._terms:
                     part_of_a_word = has_han(units[start]) and len(tokens[owners[start]]) > 1
                     if size > 1 or not part_of_a_word:
@@ -54,6 +58,13 @@ class Blocklist:
             if not is_word(text):
                 return "..."
         return text
+
+
+def insults() -> Blocklist:
+    """Words that are rude but not obscene. `dial` avoids them where it can."""
+    return Blocklist(
+        (files(__package__) / "blocked" / "insults.txt").read_text("utf-8").split("\n")
+    )
 
 
 class BlocklistConfig(Settings):

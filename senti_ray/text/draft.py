@@ -7,7 +7,7 @@ from senti_ray.text.alignment import Link
 from senti_ray.text.language import has_han, to_simplified, to_traditional
 from senti_ray.text.surface import FULL_WIDTH, SENTENCE_ENDS, capitalise, needs_space
 from senti_ray.text.tokens import is_word, spans, words
-from senti_ray.text.vocabulary import Vocabulary
+from senti_ray.text.vocabulary import UNK, Vocabulary
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,13 @@ class Draft:
 
     def written(self, position: int) -> str:
         return self.text[slice(*self.spans[position])]
+
+    def words_of(self, ids: Sequence[int]) -> list[str]:
+        """The words of an edit that has kept every unknown one, without writing it out."""
+        unknown = (piece for piece, i in zip(self.pieces, self.ids, strict=True) if i == UNK)
+        tokens = self.vocabulary.tokens
+        pieces = [next(unknown) if i == UNK else tokens[i] for i in ids]
+        return words(" ".join(pieces)) if self.vocabulary.language == "zh" else pieces
 
     def starts_sentence(self, position: int) -> bool:
         for piece in reversed(self.pieces[:position]):

@@ -1,0 +1,71 @@
+"""Layers that answer in 8-bit integers, about nine times as fast as fp32 on a CPU that has them.
+
+Integer sums are exact and each row has its own scale, so a row's result does not depend on its
+batch. With bf16 it would, and a seed would no longer fix a reply.
+"""
+
+import torch
+from torch import Tensor, nn
+
+from senti_ray.models.precision import in_8_bits
+
+
+class Int8Linear(nn.Module):
+    """`bounded` promises inputs from -1 to 1, which spares measuring them."""
+
+    def __init__(self, weight: Tensor, bias: Tensor | None, *, bounded: bool = False) -> None:
+        super().__init__()
+        values, scale = in_8_bits(weight)
+        self._weight, self._scale, self._bounded = values.T, scale[:, 0] / 127, bounded
+        self._bias = torch.zeros(len(weight)) if bias is None else bias.detach()
+        self._range = torch.tensor(127.0)  # a Python number would be converted on every call
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        rows = inputs if inputs.dim() == 2 else inputs.flatten(0, -2)
+        if not self._bounded:
+            size = rows.abs().amax(1, keepdim=True).clamp_(min=1e-12)
+            rows = rows / size
+        sums = torch._int_mm((rows * self._range).round_().char(), self._weight).float()
+        if not self._bounded:
+            sums.mul_(size)
+        torch.addcmul(self._bias, sums, self._scale, out=sums)
+        return sums if inputs.dim() == 2 else sums.view(*inputs.shape[:-1], -1)
+
+
+class Int8GRU(nn.Module):
+    """Stands in for a batch-first `nn.GRU`, whose fused call takes only floats."""
+
+    def __init__(self, gru: nn.GRU) -> None:
+        super().__init__()
+        self._width = gru.hidden_size
+        self._layers = [
+            (Int8Linear(w_in, b_in).forward, Int8Linear(w_own, b_own, bounded=True).forward)
+            for w_in, w_own, b_in, b_own in gru.all_weights
+        ]
+
+    def forward(self, inputs: Tensor, hidden: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        """[B, T, E], [layers, B, H] -> [B, T, H], [layers, B, H]"""
+        finals, sizes = [], [2 * self._width, self._width]
+        for layer, (from_input, from_state) in enumerate(self._layers):
+            state = inputs.new_zeros(len(inputs), self._width) if hidden is None else hidden[layer]
+            states = []
+            all_gates, all_news = from_input(inputs).split_with_sizes(sizes, 2)
+            for gates, new in zip(all_gates.unbind(1), all_news.unbind(1), strict=True):
+                own_gates, own_new = from_state(state).split_with_sizes(sizes, 1)
+                reset, update = (gates + own_gates).sigmoid_().chunk(2, 1)
+                state = torch.addcmul(new, reset, own_new).tanh_().lerp_(state, update)
+                states.append(state)
+            inputs = torch.stack(states, 1)
+            finals.append(state)
+        return inputs, torch.stack(finals)
+
+
+def use_int8(module: nn.Module) -> None:
+    """Swap every GRU and linear layer in a module, which then neither trains nor saves."""
+    for name, child in module.named_children():
+        if isinstance(child, nn.GRU):
+            setattr(module, name, Int8GRU(child))
+        elif isinstance(child, nn.Linear) and child.out_features > 1:
+            setattr(module, name, Int8Linear(child.weight, child.bias))
+        else:
+            use_int8(child)
