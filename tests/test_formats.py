@@ -68,7 +68,7 @@ def head(*arguments):
         ),
         (
             "".join(
-                f'"{label}","{1000 + i}","Sat Apr 18 06:54:57 PDT 2009","NO_QUERY","u{i}","{text}"\n'
+                f'"{label}","10{i}","Sat Apr 18 06:54:57 PDT 2009","NO_QUERY","u{i}","{text}"\n'
                 for i, (label, text) in enumerate([(0, A), (4, C), (4, C)])
             ),
             [*LABELLED, LABELLED[1]],

@@ -1,0 +1,53 @@
+"""Time senti-ray beside its rivals, and print the ratios as Markdown. Run it on an idle machine."""
+
+import argparse
+import os
+from pathlib import Path
+
+import torch
+
+from benchmarks import decoding, features, preparing, search, serving, starting, training
+from benchmarks.bench import Bench
+
+PARTS = {
+    "training": training.against_eole,
+    "decoding": decoding.against_eole,
+    "persona": serving.persona,
+    "chain": serving.chain,
+    "search": search.against_the_paper,
+    "workers": training.two_workers,
+    "preparing": preparing.ten_times_the_pairs,
+    "starting": starting.cold,
+    "load": serving.sustained_load,
+    "features": features.every_interface,
+}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", help=f"of {', '.join(PARTS)}; default: all")
+    parser.add_argument("--dialogues", action="append", default=[])
+    parser.add_argument("--sentiment-data", action="append", default=[])
+    parser.add_argument("--chinese-dialogues", help="for `preparing`")
+    parser.add_argument("--chinese-sentiment-data", help="for `preparing`")
+    parser.add_argument("--run", help="a trained English run; otherwise one is trained on the data")
+    parser.add_argument("--folder", type=Path, default=Path("runs/bench"), help="for all it makes")
+    parser.add_argument("--eole", type=Path, default=Path(".venv-eole"), help="Eole's venv")
+    parser.add_argument("--steps", type=int, default=600, help="of the training comparison")
+    options = parser.parse_args()
+    if unknown := set(options.parts) - set(PARTS):
+        parser.error(f"unknown part {min(unknown)}")
+
+    os.environ["OMP_NUM_THREADS"] = "1"
+    torch.set_num_threads(1)
+    bench = Bench(options)
+    for name in options.parts or PARTS:
+        print(f"\n## {name}\n", flush=True)
+        for index, row in enumerate(PARTS[name](bench)):
+            if index == 0:
+                print("| " + " | ".join(row) + " |\n|" + "---|" * len(row))
+            print("| " + " | ".join(map(str, row.values())) + " |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,67 @@
+"""Our own models, served the obvious ways: `fastapi RUN --port=N` or `serve RUN --port=N`."""
+
+import sys
+import threading
+
+from senti_ray import Bot, cluster
+from senti_ray.console import stop_on_sigterm
+
+
+def plain_fastapi(run, port):
+    import uvicorn
+    from fastapi import FastAPI
+
+    api, bot = FastAPI(), Bot.load(run)
+
+    # On the loop, one at a time: quicker here than FastAPI's pool of threads.
+    @api.post("/v1/reply")
+    async def reply(body: dict):
+        return bot.reply(**body)
+
+    uvicorn.run(api, port=port, log_level="error")
+
+
+def default_serve(run, port):
+    """Ingress > base > cyclegan, with no batching and none of Serve's settings changed."""
+    cluster.connect()
+    stop_on_sigterm()
+    from ray import serve
+
+    from senti_ray.control.methods import METHODS
+    from senti_ray.control.parts import Edit, Parts
+    from senti_ray.control.requests import ReplyRequest
+    from senti_ray.store import Run
+    from senti_ray.text.blocklist import BlocklistConfig
+
+    # By default each would reserve a whole CPU, and three would not fit on two.
+    deployment = serve.deployment(ray_actor_options={"num_cpus": 0.05})
+    chain = METHODS["cyclegan"]
+
+    class Model:
+        def __init__(self):
+            self.parts = Parts(Run(run).artifacts(), BlocklistConfig().load("en"))
+
+    class Base(Model):
+        def __call__(self, body):
+            return self.parts.respond(chain.responder, [ReplyRequest(**body)])[0]
+
+    class Rewriter(Model):
+        def __call__(self, draft):
+            return self.parts.rewrite(chain.rewriter, [Edit.of(draft)])[0].model_dump()
+
+    class Ingress:
+        def __init__(self, base, rewriter):
+            self.base, self.rewriter = base, rewriter
+
+        async def __call__(self, request):
+            return await self.rewriter.remote(await self.base.remote(await request.json()))
+
+    serve.start(http_options={"host": "127.0.0.1", "port": port})
+    serve.run(deployment(Ingress).bind(deployment(Base).bind(), deployment(Rewriter).bind()))
+    print("ready at", port, flush=True)
+    threading.Event().wait()
+
+
+if __name__ == "__main__":
+    kind, run, port = sys.argv[1:]
+    {"fastapi": plain_fastapi, "serve": default_serve}[kind](run, int(port.partition("=")[2]))
