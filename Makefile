@@ -1,15 +1,16 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+TORCH := -c constraints.txt torch $(if $(TORCH_INDEX),--index-url $(TORCH_INDEX))
 
-.PHONY: install demo lint test test-cluster
+.PHONY: install demo lint test test-cluster test-install bench
 
 install: $(VENV)/.installed
 
 $(VENV)/.installed: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit("senti-ray needs Python 3.11 or later; set PYTHON=" if sys.version_info < (3, 11) else 0)'
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet -c constraints.txt torch $(if $(TORCH_INDEX),--index-url $(TORCH_INDEX))
+	$(BIN)/pip install --quiet $(TORCH)
 	$(BIN)/pip install --quiet -c constraints.txt -e '.[dev,transformers]'
 	touch $@
 
@@ -23,7 +24,20 @@ lint: install
 	$(BIN)/lint-imports
 
 test: lint
-	$(BIN)/pytest -m 'not cluster'
+	$(BIN)/pytest -m 'not cluster and not install'
 
 test-cluster: install
 	$(BIN)/pytest -m cluster
+
+test-install: install
+	$(BIN)/pytest -m install $(ARGS)
+
+# The peer needs other versions of our libraries, so it has a venv of its own.
+.venv-eole/.installed:
+	$(PYTHON) -m venv .venv-eole
+	.venv-eole/bin/pip install --quiet $(TORCH)
+	.venv-eole/bin/pip install --quiet eole==0.6.4 aiohttp
+	touch $@
+
+bench: install .venv-eole/.installed
+	$(BIN)/python -m benchmarks $(ARGS)

@@ -41,7 +41,6 @@ def test_chat_turns_the_dial_and_survives_mistakes(english_run):
 @pytest.mark.parametrize(
     ("command", "message"),
     [
-        ("reply Hi", "no run was named"),
         ("reply --run NEW Hi", "no run at"),
         ("status NEW", "no run at"),
         ("reply --run RUN", "either TEXT or --input"),

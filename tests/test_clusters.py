@@ -5,6 +5,8 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
 
 import httpx
 import pytest
@@ -241,3 +243,31 @@ def test_a_burst_scales_plug_and_play_alone_under_the_ray_services_own_config(ru
                 enough.set()
         assert {status for statuses in clients for status in statuses} == {200}
         wait_for(lambda: sizes() == (1, 1, 1), 300, every=1)
+
+
+def test_the_manuals_redeploy_puts_a_newly_trained_model_into_service(tmp_path):
+    run, port, asked = tmp_path / "run", free_port(), {"text": "How was the zoo?", "temperature": 0}
+    manual = (Path(__file__).parents[1] / "docs" / "serving.md").read_text()
+    config = yaml.safe_load(manual.rpartition("```yaml")[2].partition("```")[0])
+    config["http_options"] = {"host": "127.0.0.1", "port": port}
+    (application,) = config["applications"]
+    application["args"]["run"] = str(run)
+
+    def served():
+        with suppress(httpx.TransportError):
+            url, key = f"http://127.0.0.1:{port}/v1/reply", {"Authorization": "Bearer key"}
+            answer = httpx.post(url, json=asked, headers=key, trust_env=False, timeout=60)
+            return answer.is_success and answer.json()["text"]
+
+    replies = set()
+    with head(tmp_path, "--num-cpus=2", env={"SENTI_RAY_API_KEY": "key"}) as ray:
+        for release, steps in enumerate([2, 200]):
+            changes = settings(base__steps=steps)
+            cli("train", run, "--no-ray", "--methods=base", *changes).succeeded()
+            application["runtime_env"]["env_vars"]["RELEASE"] = str(release)
+            (path := tmp_path / "serve.yaml").write_text(yaml.safe_dump(config))
+            with started(BIN / "serve", "deploy", path, "-a", ray.dashboard, env=ray.env) as deploy:
+                deploy.succeeds()
+            replies.add(expected := Bot.load(run).reply(**asked).text)
+            wait_for(lambda: served() == expected, 300, every=1)  # noqa: B023
+    assert len(replies) == 2

@@ -25,7 +25,8 @@ def prepare(write, tmp_path):
             DataFile.at(write("l.tsv", labelled), "sentiment"),
         ]
         config, run = CorpusConfig(**options), Run(tmp_path / "run")
-        run.publish("corpus", Origin(config.model_dump(), {}), prepare_corpus(files, config))
+        product = prepare_corpus(files, config, starter=None)
+        run.publish("corpus", Origin(config.model_dump(), {}), product)
         return Corpus(run.artifact("corpus"))
 
     return prepared

@@ -146,6 +146,7 @@ def test_an_encoding_can_be_named(write):
     [
         ('[\n["a", "b"],\n["c" "d"]]', "line 3: not valid JSON"),
         ('[\n["a", "b"]', "closing bracket is missing"),
+        ('My chats\n{"post": "a", "reply": "b"}', "line 1: text before the JSON"),
         ("[" * 500_000, "nested too deeply"),
         (json.dumps([["a", "b" * 200_000]]), "line 1: a text of over"),
         (json.dumps([[["a", 0], ["b", 9]]]), "emotions 0 to 5"),

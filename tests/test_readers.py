@@ -100,6 +100,7 @@ def test_any_bytes_are_read_or_refused_in_words(tmp_path_factory, body):
         (["1", "0", "-1"], [1, 0.5, 0]),
         (["4", "2", "0"], [1, 0.5, 0]),
         (["0,25", "０．９"], [0.25, 0.9]),
+        (["Negative.", "ｐｏｓｉｔｉｖｅ"], [0, 1]),
     ],
 )
 def test_labels(write, labels, expected):

@@ -43,7 +43,8 @@ def _is_sentence(cell: str) -> bool:
 def _text_role(cells: Sequence[str], expected: Kind | None) -> str:
     if expected in ("sentiment", "lexicon"):
         return "word" if expected == "lexicon" else "text"
-    return "text" if _share(_is_sentence, cells) > 0.5 else "word"
+    # The first line may be a title.
+    return "text" if _share(_is_sentence, cells[1:] or cells) > 0.5 else "word"
 
 
 def headerless_rows(
@@ -54,6 +55,9 @@ def headerless_rows(
     columns: Mapping[str, str],
 ) -> Iterator[Row]:
     sample = [line.strip() for _, line in islice(filled(lines), _SAMPLE)]
+    if _share(lambda line: line.startswith('{"'), sample) >= 0.5:
+        number, _ = next(filled(lines))
+        raise SentiRayError(f"{path}, line {number}: text before the JSON lines; remove it")
     if _share(lambda line: "__eou__" in line, sample) >= 0.5:
         return eou_rows(filled(lines))
     if _share(lambda line: line == "E" or line.startswith("M "), sample) > 0.7:

@@ -30,8 +30,12 @@ def parse_number(label: str) -> float | None:
     return value if math.isfinite(value) else None
 
 
+def _name(label: str) -> str:
+    return unicodedata.normalize("NFKC", label).casefold().rstrip(".。")
+
+
 def is_label(cell: str) -> bool:
-    return cell.casefold() in _WORDS or parse_number(cell) is not None
+    return _name(cell) in _WORDS or parse_number(cell) is not None
 
 
 def read_labels(
@@ -41,8 +45,8 @@ def read_labels(
 
     With `signs_only`, as for a lexicon, numbers on any scale around zero are read by their sign.
     """
-    known = _WORDS | {name.casefold(): value for name, value in given.items()}
-    found = {label: known[label.casefold()] for label in labels if label.casefold() in known}
+    known = _WORDS | {_name(name): value for name, value in given.items()}
+    found = {label: known[_name(label)] for label in labels if _name(label) in known}
     numbers = {label: n for label in labels if (n := parse_number(label)) is not None}
     if all(label in found for label in numbers):
         return found

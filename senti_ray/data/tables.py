@@ -26,7 +26,7 @@ _QUOTED_TSV_CELL = re.compile(r'(?<![^\t\n])(?:"(?:[^"\t]++|"")*+"|"(?:[^"\n]++|
 
 
 class Header(NamedTuple):
-    index: int  # of its line
+    line: int  # counted from 0
     separator: str
     names: list[str]
 

@@ -60,7 +60,7 @@ class BatchingLane:
             for (_, future), result in zip(batch, results, strict=True):
                 if not future.done():
                     future.set_result(result)
-        self._senders.discard(asyncio.current_task())  # type: ignore[arg-type]
+        self._senders.discard(asyncio.current_task())
 
 
 def ray_lane(handle: DeploymentHandle[Any], config: DeploymentConfig) -> BatchingLane:

@@ -80,7 +80,12 @@ def serve_until_stopped(
         _listener(host, port).close()
     _require_room(config, front.router)
     require_shared(run)
-    if cluster.is_joining() or config.of(INGRESS).max_replicas > 1:
+    behind_proxy = cluster.is_joining() or config.of(INGRESS).max_replicas > 1
+    if not behind_proxy:
+        os.environ.update(_LEAN_SERVE | os.environ.copy())
+    cluster.connect()
+    stop_on_sigterm()
+    if behind_proxy:
         _behind_serves_proxy(artifacts, front, host, port, ready)
     else:
         _from_this_process(artifacts, front, host, port, ready)
@@ -94,10 +99,6 @@ def _from_this_process(
     ready: Callable[[str], None],
 ) -> None:
     """On one machine, Serve's proxy would only add a hop that costs more than our models do."""
-    os.environ.update(_LEAN_SERVE | os.environ.copy())
-    cluster.connect()
-    stop_on_sigterm()
-
     import uvicorn
     from ray import serve
 
@@ -130,9 +131,6 @@ def _behind_serves_proxy(
     port: int,
     ready: Callable[[str], None],
 ) -> None:
-    cluster.connect()
-    stop_on_sigterm()
-
     from ray import serve
 
     from senti_ray.serve.graph import build_graph

@@ -1,6 +1,7 @@
 """Fine-tuning of a pretrained causal language model, in whole or by LoRA."""
 
 import os
+from collections.abc import Iterable
 from typing import Annotated
 
 import numpy as np
@@ -77,7 +78,9 @@ class BackboneRecipe(Recipe):
         pool = int(per_tone * config.selectivity)
         train = chosen_pairs(select(pairs, split="train"), coherence, per_tone, pool)
         blank = np.random.default_rng(job.seed).random(len(train)) < config.blank
-        self.train = self._examples(train, np.where(blank, None, train["score"].to_pylist()))
+        self.train = self._examples(
+            train, pa.array(train["score"].to_numpy(), mask=blank).to_pylist()
+        )
         valid = sample(select(pairs, split="valid"), _VALIDATION_ROWS)
         scores = valid["score"].to_numpy()
         self.valid, self.opposed = self._examples(valid, scores), self._examples(valid, 1 - scores)
@@ -123,7 +126,7 @@ class BackboneRecipe(Recipe):
             lm.get_output_embeddings().requires_grad_(False)
         return rank
 
-    def _examples(self, pairs: pa.Table, sentiments: np.ndarray) -> list[Example]:
+    def _examples(self, pairs: pa.Table, sentiments: Iterable[float | None]) -> list[Example]:
         rows = pairs.select(["context", "post", "response"]).to_pylist()
         return [
             (
