@@ -269,5 +269,5 @@ def test_the_manuals_redeploy_puts_a_newly_trained_model_into_service(tmp_path):
             with started(BIN / "serve", "deploy", path, "-a", ray.dashboard, env=ray.env) as deploy:
                 deploy.succeeds()
             replies.add(expected := Bot.load(run).reply(**asked).text)
-            wait_for(lambda: served() == expected, 300, every=1)  # noqa: B023
+            wait_for(lambda: served() == expected, 300, every=1)
     assert len(replies) == 2

@@ -37,6 +37,9 @@ class Launcher:
         """Get ready to train. Returns how many stages can run side by side."""
         return 1
 
+    def stop(self) -> None:
+        """End the stages that other threads are still training."""
+
     def train(self, job: Job[Any], make_recipe: MakeRecipe, report: Report) -> None:
         train_and_publish(
             job, make_recipe, Worker(torch.device("cuda" if self.gpu else "cpu"), report)

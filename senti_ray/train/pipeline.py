@@ -51,7 +51,11 @@ def build(plan: Plan, wanted: Iterable[str], launcher: Launcher) -> dict[str, Ar
         plan.save()
         if "backbone" not in plan.stages:
             plan.run.withdraw("backbone")  # or dial would go on drawing from it
-        pipeline.run([name for name in names if name != "corpus"])
+        try:
+            pipeline.run([name for name in names if name != "corpus"])
+        except KeyboardInterrupt:
+            launcher.stop()
+            raise
     return pipeline.done
 
 

@@ -62,7 +62,10 @@ def _work(job: Job[Any], make_recipe: MakeRecipe, threads: int) -> SentiRayError
 
 
 class RayLauncher(Launcher):
-    cpus_per_worker = 1
+    def __init__(self, *, workers: int = 1, gpu: bool = False) -> None:
+        super().__init__(workers=workers, gpu=gpu)
+        self.cpus_per_worker, self._stopped = 1, False
+        self._training: set[str] = set()
 
     def check(self, run: Run) -> None:
         require_shared(run)
@@ -78,6 +81,13 @@ class RayLauncher(Launcher):
         torch.set_num_threads(self.cpus_per_worker)
         slots = cpus // (self.workers * self.cpus_per_worker)
         return min(slots, gpus // self.workers) if self.gpu else slots
+
+    def stop(self) -> None:
+        """A thread that waits on Ray as it shuts down can end the process, and strand the rest."""
+        self._stopped = True
+        while self._training:
+            _kill_controllers()
+            time.sleep(0.2)
 
     def train(self, job: Job[Any], make_recipe: MakeRecipe, report: Report) -> None:
         from ray.train import TrainingFailedError
@@ -107,6 +117,9 @@ class RayLauncher(Launcher):
         finished = threading.Event()
         threading.Thread(target=_follow, args=(job, report, finished), daemon=True).start()
         try:
+            self._training.add(job.stage)
+            if self._stopped:
+                raise TrainingError(f"{job.stage} was stopped")
             result: Any = trainer.fit()
         except TrainingFailedError as error:
             cause = str(error).strip().splitlines()[-1]
@@ -116,6 +129,7 @@ class RayLauncher(Launcher):
             ) from error
         finally:
             finished.set()
+            self._training.discard(job.stage)
         if result.return_value:
             raise result.return_value
 
@@ -130,6 +144,18 @@ class RayLauncher(Launcher):
             raise SentiRayError(
                 f"{self.workers} workers need a CPU each, but the cluster can give {cpus}; "
                 "lower --workers"
+            )
+
+
+def _kill_controllers() -> None:
+    """Those of this job. Ray Train offers no way to stop a `fit` in another thread."""
+    import ray
+
+    job = ray.get_runtime_context().get_job_id()
+    for name, actor in ray._private.state.actors().items():
+        if (actor["JobID"], actor["ActorClassName"]) == (job, "TrainController"):
+            ray._private.worker.global_worker.core_worker.kill_actor(
+                ray.ActorID.from_hex(name), True
             )
 
 
