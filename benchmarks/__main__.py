@@ -6,7 +6,7 @@ from pathlib import Path
 
 import torch
 
-from benchmarks import decoding, features, preparing, search, serving, starting, training
+from benchmarks import commands, decoding, features, preparing, search, serving, starting, training
 from benchmarks.bench import Bench
 
 PARTS = {
@@ -20,6 +20,7 @@ PARTS = {
     "starting": starting.cold,
     "load": serving.sustained_load,
     "features": features.every_interface,
+    "commands": commands.on_a_run,
 }
 
 

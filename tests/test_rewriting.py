@@ -33,6 +33,9 @@ def edited(text, edit):
     ("text", "edit", "allowed"),
     [
         ("The food was awful.", "the food was great .", True),
+        ("The food was awful.", "the day was great .", False),
+        ("We can order food.", "we can order good food .", False),
+        ("It was an awful day.", "it was a great day .", True),
         ("Awful food.", "great food .", True),
         ("It is not bad.", "it is not good .", True),
         ("we can't refund order 4417", "we can refund order 4417", False),

@@ -85,7 +85,10 @@ class Contest:
         return self._miss(row, best) <= NEAR or (aim - best) * (aim - self.originals[row].logit) < 0
 
     def unsettled(self) -> list[int]:
-        return [row for row in range(len(self.goals)) if not self.is_settled(row)]
+        open_to_edits = (
+            row for row, goal in enumerate(self.goals) if not goal.guard or goal.guard.has_opinion
+        )
+        return [row for row in open_to_edits if not self.is_settled(row)]
 
     def offer(self, edits: Iterable[tuple[int, list[int]]]) -> None:
         """Consider edits, each a row and its new token ids."""

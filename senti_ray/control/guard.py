@@ -2,10 +2,8 @@
 
 import re
 from collections.abc import Callable, Collection
-from functools import cache
 
 from senti_ray.text.draft import Draft
-from senti_ray.text.language import has_han
 from senti_ray.text.negation import is_negation
 from senti_ray.text.tokens import is_word, spans, words
 from senti_ray.text.vocabulary import UNK
@@ -14,18 +12,10 @@ _NUMBER_WORDS = frozenset(
     """zero one two three four five six seven eight nine ten eleven twelve twenty thirty forty fifty
     hundred thousand million billion half""".split()
 )
+_ARTICLES = ("a", "an")  # which follow the next word
 _ASCII_RUN = re.compile(r"[!-~]+")
 _PLAIN_WORD = re.compile(r"[A-Za-z'-]*")
 _EDGE_PUNCTUATION = ".,!?;:()\"'*"
-
-
-@cache
-def _chinese_names_and_numbers() -> frozenset[str]:
-    import jieba
-
-    with jieba.Tokenizer().get_dict_file() as dictionary:
-        entries = [line.split() for line in dictionary.read().decode().splitlines()]
-    return frozenset(word for word, _, tag in entries if tag in ("nr", "ns", "nt", "nrt", "m"))
 
 
 def _facts(text: str) -> tuple[list[str], list[str]]:
@@ -45,31 +35,28 @@ def _facts(text: str) -> tuple[list[str], list[str]]:
 
 
 class Guard:
-    """`is_polar` says whether a word on its own carries sentiment."""
+    """Lets only words that carry sentiment on their own change, as `is_polar` tells them.
+
+    Given a free hand, a small model drifts to the subjects of its own corpus, and forces an opinion
+    into a sentence that only states a fact.
+    """
 
     def __init__(self, draft: Draft, is_polar: Callable[[str], int]) -> None:
         self._facts = _facts(draft.text)
         self._protected = {i for i, token in enumerate(draft.ids) if token == UNK}
+        self.has_opinion = False
         starts = {start: i for i, (start, _) in enumerate(draft.spans)}
         text_words = words(draft.text)
-        negated = False
         for word, (start, end) in zip(text_words, spans(draft.text, text_words), strict=True):
-            written, position = draft.text[start:end], starts[start]
-            if word not in draft.vocabulary.ids:
-                protected = True
-            elif has_han(word):
-                protected = (negated or word in _chinese_names_and_numbers()) and not is_polar(word)
-            elif written != written.lower():
-                # "Terrible" may start a sentence, but so may "Mark".
-                common = draft.starts_sentence(position) and word not in draft.vocabulary.forms
-                protected = not (common and is_polar(word))
-            else:
-                # "can't refund" must not become "can't wait".
-                protected = negated and not is_polar(word)
-            if protected or is_negation(word):
+            written = draft.text[start:end]
+            # "Terrible" may start a sentence, but so may "Grace".
+            common = draft.starts_sentence(starts[start]) and word not in draft.vocabulary.forms
+            name = word not in draft.vocabulary.ids or (written != written.lower() and not common)
+            if is_word(word) and not name and not is_negation(word) and is_polar(word):
+                self.has_opinion = True
+            elif word not in _ARTICLES:
                 self._protected.update(starts[at] for at in range(start, end) if at in starts)
-            negated = is_negation(word)
 
     def allows(self, text: str, kept: Collection[int]) -> bool:
         """`kept` holds the draft's positions that the edit left in place."""
-        return self._protected.issubset(kept) and _facts(text) == self._facts
+        return self.has_opinion and self._protected.issubset(kept) and _facts(text) == self._facts

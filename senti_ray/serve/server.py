@@ -1,6 +1,7 @@
 """Start the service, and stop it again."""
 
 import gc
+import logging
 import math
 import os
 import socket
@@ -104,6 +105,7 @@ def _from_this_process(
 
     from senti_ray.serve.graph import model_deployments
 
+    logging.getLogger("ray.serve").setLevel(logging.WARNING)
     serve.start(proxy_location="Disabled", logging_config=_QUIET)
     bound = model_deployments(artifacts, front)
     targets = [serve.RunTarget(app, name, route_prefix=None) for name, app in bound.items()]
