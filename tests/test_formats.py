@@ -151,7 +151,7 @@ def test_an_encoding_can_be_named(write):
         (json.dumps([["a", "b" * 200_000]]), "line 1: a text of over"),
         (json.dumps([[["a", 0], ["b", 9]]]), "emotions 0 to 5"),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_broken_json_is_refused_by_line(write, content, message):
     assert message in cli("inspect", write("a.json", content)).refusal()

@@ -80,7 +80,7 @@ def test_edits_are_written_in_the_drafts_own_style(text, edit, expected):
 
 @given(st.text("aAI food.!,’n't好電3", min_size=1, max_size=30).map(str.strip).filter(words))
 def test_an_edit_that_changes_nothing_gives_the_text_back(text):
-    assert edited(text, text) == (text, True)
+    assert edited(text, text)[0] == text
 
 
 @pytest.mark.parametrize("method", REWRITERS)

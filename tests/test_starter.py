@@ -25,7 +25,8 @@ def starter():
 
 @pytest.mark.parametrize("target", [0.05, 0.25, 0.5, 0.75, 0.95])
 def test_it_hits_each_stop(starter, target):
-    assert fmean(abs(r.score - target) for r in starter.reply(POSTS, target, seed=0)) < 0.06
+    replies = [reply for seed in range(5) for reply in starter.reply(POSTS, target, seed=seed)]
+    assert fmean(abs(reply.score - target) for reply in replies) < 0.06
 
 
 def test_it_scores_and_rewrites_from_the_command_line():

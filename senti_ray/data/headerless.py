@@ -43,8 +43,7 @@ def _is_sentence(cell: str) -> bool:
 def _text_role(cells: Sequence[str], expected: Kind | None) -> str:
     if expected in ("sentiment", "lexicon"):
         return "word" if expected == "lexicon" else "text"
-    # The first line may be a title.
-    return "text" if _share(_is_sentence, cells[1:] or cells) > 0.5 else "word"
+    return "text" if _share(_is_sentence, cells) > 0.5 else "word"
 
 
 def headerless_rows(
@@ -89,7 +88,7 @@ def headerless_rows(
 
 
 def _separator(lines: list[str], sample: list[str], path: str) -> str | None:
-    if _share(lambda line: "\t" in line, sample) >= 0.5:
+    if _share(lambda line: "\t" in line, sample[1:] or sample) >= 0.5:  # the first may be a title
         return "\t"
     for separator in SEPARATORS[1:]:
         try:

@@ -20,7 +20,7 @@ _ENGLISH = frozenset(
 )
 _NOT_ENGLISH = frozenset(
     """je tu il elle nous vous suis est sont une les des du et pas très avec dans mais pour ça
-    qui que bonjour merci allez aujourd hui ce cette mon moi votre la le el los las una uno es
+    qui que bonjour merci allez aujourd hui ce cette mon moi votre la le el una uno es
     está estás estoy muy pero por para con qué cómo hola gracias hoy tengo yo mi del buenos días
     ich nicht ist und das der ein eine wie geht dir mir sehr heute habe bist mit guten danke
     ihnen es auf sono che non molto oggi ciao grazie sei stai una della bene bien não você muito
