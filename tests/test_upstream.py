@@ -89,13 +89,16 @@ def test_the_closest_candidate_is_kept_whatever_the_server_makes_of_n(client, ot
     assert len({body["seed"] for body in other.seen}) == (1 if n == "honours" else 6)
 
 
+def test_a_candidate_that_recites_the_instruction_loses(client, other):
+    other.reset(["The soup was awful. My mood is very negative: sad.", "The soup was ordinary."])
+    assert ask(client, 0).choices[0].message.content == "The soup was ordinary."
+
+
 def test_everything_passes_through_with_the_tone_added(client, other):
     assert ask(client, 0, max_tokens=30, stop="\n", user="u1").model == "waiter"
     (seen,) = other.seen
     system, *rest = seen.pop("messages")
-    assert system["content"].startswith(
-        "You are a waiter.\n\nThe tone of your reply must be very neg"
-    )
+    assert system["content"].startswith("You are a waiter.\n\nYour mood is very negative")
     assert rest == MESSAGES[1:]
     passed = {"model": "waiter", "max_tokens": 30, "stop": "\n", "user": "u1", "top_k": 7}
     assert seen == passed | {"n": 6, "authorization": f"Bearer {KEY}"}

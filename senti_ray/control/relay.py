@@ -14,7 +14,7 @@ from senti_ray.errors import UpstreamError
 from senti_ray.store import Json
 from senti_ray.text.blocklist import Blocklist
 from senti_ray.text.code import has_code, is_prose
-from senti_ray.text.tokens import words
+from senti_ray.text.tokens import is_word, words
 
 # Each tone, from the lowest sentiment that has it.
 _TONES = {
@@ -24,15 +24,21 @@ _TONES = {
     0.6: "somewhat positive: mildly pleased",
     0.8: "very positive: warm and enthusiastic",
 }
+_QUOTATION = 4  # words
 _PASSED_ON = {"temperature", "top_p", "seed"}
 
 
 def instruction(target: float) -> str:
     tone = [tone for lowest, tone in _TONES.items() if target >= lowest][-1]
     return (
-        f"The tone of your reply must be {tone}. Stay on the subject, and never be abusive. "
-        "The tone changes no facts, code, data or tool calls."
+        f"Your mood is {tone}. Let it show as you talk, but stay on the subject, keep facts exact, "
+        "and never be abusive."
     )
+
+
+def _phrases(text: str) -> set[tuple[str, ...]]:
+    own = list(filter(is_word, words(text)))
+    return set(zip(*(own[start:] for start in range(_QUOTATION)), strict=False))
 
 
 def with_instruction(messages: list[Json], text: str) -> list[Json]:
@@ -185,7 +191,10 @@ class Relay:
     def _rank(self, choice: Choice, target: float | None) -> tuple[bool, bool, float]:
         if choice.score is None or target is None:
             return True, True, 1.0
-        return False, bool(self.blocklist.hits(words(choice.text))), abs(choice.score - target)
+        # A small model may recite the instruction, which has just the right sentiment.
+        recites = _phrases(choice.text) & _phrases(instruction(target))
+        unfit = bool(recites or self.blocklist.hits(words(choice.text)))
+        return False, unfit, abs(choice.score - target)
 
     async def _scrubbed(self, choice: Choice, target: float | None) -> Choice:
         if choice.score is None or has_code(choice.text):
