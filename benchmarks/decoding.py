@@ -42,7 +42,8 @@ def against_eole(bench):
             responder.respond(requests[start : start + size])
 
     for name, size, count, options, theirs in _CASES:
-        posts = bench.posts(count)
+        # Eole batches posts of like length, so both sides get them in that order.
+        posts = sorted(bench.posts(count), key=lambda post: len(model.vocabulary.encode(post)))
         requests = [ReplyRequest(text=post, no_repeat=0, **options) for post in posts]
         ours = seconds(lambda: answer(requests, size), _REPEATS)  # noqa: B023
         job = {

@@ -4,6 +4,7 @@ import torch
 from senti_ray import Bot
 from senti_ray.models.int8 import Int8GRU, Int8Linear
 from senti_ray.models.layers import GRU
+from senti_ray.models.seq2seq import Seq2Seq
 
 
 @torch.no_grad()
@@ -29,3 +30,10 @@ def test_a_cpu_without_fast_low_precision_stays_in_fp32(english_run, posts, monk
     monkeypatch.setattr(torch.cpu, "get_capabilities", dict)
     monkeypatch.delattr(torch, "_int_mm")
     assert Bot.load(english_run).reply(posts[0], 1, seed=0).score > 0.8
+
+
+@pytest.mark.parametrize("options", [{"temperature": 0}, {"beam": 4}, {"beam": 3, "no_repeat": 1}])
+def test_skipping_rare_words_changes_no_reply(bot, posts, options, monkeypatch):
+    quick = bot.reply(posts, method="base", **options)
+    monkeypatch.setattr(Seq2Seq, "start_search", lambda self, *given: self.start(*given[:2]))
+    assert bot.reply(posts, method="base", **options) == quick

@@ -90,7 +90,7 @@ class DialResponder:
             for (row, _), candidate in zip(offered, self._rated(requests, offered), strict=True):
                 if row not in best or candidate.merit > best[row].merit:
                     best[row] = candidate
-            sampled = (row for row in rows if drawing[row].temperature and drawing[row].beam == 1)
+            sampled = (row for row in rows if drawing[row].is_random)
             if not (rows := [row for row in sampled if best[row].miss > config.tolerance]):
                 break
         return [best[row].text for row in range(len(requests))]

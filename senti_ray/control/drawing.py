@@ -34,15 +34,18 @@ def draw_ids(
 ) -> list[list[list[int]]]:
     """`count` sequences for each request, of `length` tokens at most."""
     step, state = start
-    seeds = [
-        (
-            secrets.randbits(63) if request.seed is None else request.seed,
-            zlib.crc32(fold(request.text).encode()),
-            turn,
-        )
-        for request in requests
-    ]
-    noise = row_noise(seeds, count * length, state[0].device).view(-1, length)
+    if options.is_random:
+        seeds = [
+            (
+                secrets.randbits(63) if request.seed is None else request.seed,
+                zlib.crc32(fold(request.text).encode()),
+                turn,
+            )
+            for request in requests
+        ]
+        noise = row_noise(seeds, count * length, state[0].device).view(-1, length)
+    else:
+        noise = state[0].new_zeros(count * len(requests), length)
     if count > 1:
         state = tuple(part.repeat_interleave(count, 0) for part in state)
     written = unpad(decode(step, state, noise, options, banned))

@@ -70,7 +70,7 @@ class Seq2SeqResponder(Writer):
                 partial(self._decode, model, options, count, turn),
                 posts,
                 lambda post: len(post[1]),
-                max_rows=256 // rows,
+                max_rows=(256 if options.is_random else 128) // rows,
                 max_tokens=16384 // rows,
             )
 
@@ -79,18 +79,21 @@ class Seq2SeqResponder(Writer):
     def _start(
         self, model: Seq2Seq, posts: Tensor, targets: Tensor, requests: Sequence[ReplyRequest]
     ) -> tuple[Step, State]:
-        steered = model.start(posts, targets)
-        if self.guidance is None:
-            return steered
-        default = getattr(self.guidance, model.shape.control)
-        weights = targets.new_tensor(
-            [default if r.guidance is None else r.guidance for r in requests]
-        )
-        if model.shape.control == "dual":
-            other = 1 - targets
-        else:  # strongest at the poles, and absent in the middle
-            other, weights = no_target(posts), weights * (2 * targets - 1).square().nan_to_num()
-        return guided(steered, model.start(posts, other), weights) if weights.any() else steered
+        if self.guidance:
+            default = getattr(self.guidance, model.shape.control)
+            weights = targets.new_tensor(
+                [default if r.guidance is None else r.guidance for r in requests]
+            )
+            if model.shape.control == "dual":
+                other = 1 - targets
+            else:  # strongest at the poles, and absent in the middle
+                other, weights = no_target(posts), weights * (2 * targets - 1).square().nan_to_num()
+            if weights.any():
+                return guided(model.start(posts, targets), model.start(posts, other), weights)
+        options = requests[0].decoding()
+        if not options.is_random:
+            return model.start_search(posts, targets, options.beam, self.banned[model])
+        return model.start(posts, targets)
 
     @torch.no_grad()
     def _decode(

@@ -26,6 +26,10 @@ class Decoding(Settings):
     beam: int = Field(1, ge=1, le=32, description="Over 1, beam search replaces sampling.")
     no_repeat: int = Field(2, ge=0, le=10, description="Length of n-grams that may not recur.")
 
+    @property
+    def is_random(self) -> bool:
+        return self.temperature > 0 and self.beam == 1
+
 
 def take_rows(state: State, rows: Tensor) -> State:
     return tuple(part.index_select(0, rows) for part in state)

@@ -38,8 +38,14 @@ class Int8GRU(nn.Module):
     def __init__(self, gru: nn.GRU) -> None:
         super().__init__()
         self._width = gru.hidden_size
+        # tanh(x) is 2 sigmoid(2x) - 1, which torch computes several times as fast.
+        twice = torch.tensor([1.0, 1.0, 2.0]).repeat_interleave(self._width)
+        self._ends = torch.tensor(-1.0), torch.tensor(1.0)
         self._layers = [
-            (Int8Linear(w_in, b_in).forward, Int8Linear(w_own, b_own, bounded=True).forward)
+            (
+                Int8Linear(w_in * twice[:, None], b_in * twice).forward,
+                Int8Linear(w_own * twice[:, None], b_own * twice, bounded=True).forward,
+            )
             for w_in, w_own, b_in, b_own in gru.all_weights
         ]
 
@@ -53,7 +59,8 @@ class Int8GRU(nn.Module):
             for gates, new in zip(all_gates.unbind(1), all_news.unbind(1), strict=True):
                 own_gates, own_new = from_state(state).split_with_sizes(sizes, 1)
                 reset, update = (gates + own_gates).sigmoid_().chunk(2, 1)
-                state = torch.addcmul(new, reset, own_new).tanh_().lerp_(state, update)
+                fresh = torch.lerp(*self._ends, torch.addcmul(new, reset, own_new).sigmoid_())
+                state = fresh.lerp_(state, update)
                 states.append(state)
             inputs = torch.stack(states, 1)
             finals.append(state)

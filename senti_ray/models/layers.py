@@ -90,11 +90,12 @@ class BiGRU(nn.Module):
     def forward(self, vectors: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
         """[B, T, E], [B, T] -> every state [B, T, H], and both final states [B, H]."""
         rows = torch.arange(len(mask), device=mask.device)
-        last = mask.sum(1) - 1
-        flip = (last[:, None] - torch.arange(mask.shape[1], device=mask.device)) % mask.shape[1]
+        last, width = mask.sum(1) - 1, mask.shape[1]
+        flip = (last[:, None] - torch.arange(width, device=mask.device)) % width
+        flip = (flip + width * rows[:, None]).flatten()
 
         def flipped(values: Tensor) -> Tensor:
-            return values.gather(1, flip[..., None].expand_as(values))
+            return values.flatten(0, 1).index_select(0, flip).view(values.shape)
 
         onward = self.onward(vectors)[0]
         backward = flipped(self.backward(flipped(vectors))[0])
@@ -130,13 +131,28 @@ class WordSoftmax(nn.Module):
         self._int8: list[Int8Linear] = []
 
     def use_int8(self, weight: Tensor, *, bounded: bool = False) -> None:
-        self._int8 = [Int8Linear(*level, bounded=bounded) for level in self._parameters_of(weight)]
+        self._int8 = [Int8Linear(*self._parameters_of(n, weight), bounded=bounded) for n in (0, 1)]
 
     def forward(self, features: Tensor, weight: Tensor) -> Tensor:
         """[N, E] -> log-probabilities [N, V]"""
-        common, rare = self._levels(features, features, weight)
+        common, rare = self._level(0, features, weight), self._level(1, features, weight)
         log_probs = torch.cat([common[:, :-1], rare], 1)
         log_probs[:, self.common :] += common[:, -1:]
+        return log_probs
+
+    def contenders(self, features: Tensor, weight: Tensor, open_to: Tensor, count: int) -> Tensor:
+        """Like `forward`, but exact only for words that could be among a row's `count` best.
+
+        No rare word is likelier than its class. So where that many common words beat the class,
+        all of them in `open_to` [N, common + 1], the rare ones are left at minus infinity.
+        """
+        common = self._level(0, features, weight)
+        rare_class = common[:, -1:]
+        rows = (((common > rare_class) & open_to).sum(1) < count).nonzero()[:, 0]
+        log_probs = F.pad(common[:, :-1], (0, len(weight) - self.common), value=-torch.inf)
+        if len(rows):
+            rare = self._level(1, features.index_select(0, rows), weight)
+            log_probs[:, self.common :].index_copy_(0, rows, rare.add_(rare_class[rows]))
         return log_probs
 
     def token_log_probs(self, features: Tensor, weight: Tensor, targets: Tensor) -> Tensor:
@@ -145,29 +161,27 @@ class WordSoftmax(nn.Module):
         real = mask.flatten().nonzero()[:, 0]
         features, targets = features.flatten(0, 1), targets.flatten()
         rare = (targets >= self.common).nonzero()[:, 0]
-        real_rows, rare_rows = _rounded_up(real, 128), _rounded_up(rare, 32)
-        first, second = self._levels(
-            features.index_select(0, real_rows), features.index_select(0, rare_rows), weight
-        )
+        first = self._level(0, features.index_select(0, _rounded_up(real, 128)), weight)
+        second = self._level(1, features.index_select(0, _rounded_up(rare, 32)), weight)
         first = first.gather(1, targets[real, None].clamp(max=self.common))[:, 0]
         second = second.gather(1, targets[rare, None] - self.common)[:, 0]
         log_probs = first.new_zeros(len(targets)).index_add(0, real, first)
         return log_probs.index_add(0, rare, second).view(mask.shape)
 
-    def _parameters_of(self, weight: Tensor) -> list[tuple[Tensor, Tensor]]:
-        """The weights and biases of each level."""
-        sizes = [self.common, len(weight) - self.common]
-        weights, biases = weight.split(sizes), self.bias.split(sizes)
-        first = torch.cat([weights[0], self.rare_class.weight])
-        return [(first, torch.cat([biases[0], self.rare_class.bias])), (weights[1], biases[1])]
+    def _parameters_of(self, level: int, weight: Tensor) -> tuple[Tensor, Tensor]:
+        if level:
+            return weight[self.common :], self.bias[self.common :]
+        return (
+            torch.cat([weight[: self.common], self.rare_class.weight]),
+            torch.cat([self.bias[: self.common], self.rare_class.bias]),
+        )
 
-    def _levels(self, features: Tensor, rare: Tensor, weight: Tensor) -> tuple[Tensor, Tensor]:
+    def _level(self, level: int, features: Tensor, weight: Tensor) -> Tensor:
         if self._int8:
-            first, second = self._int8[0].forward(features), self._int8[1].forward(rare)
+            logits = self._int8[level].forward(features)
         else:
-            of_first, of_second = self._parameters_of(weight)
-            first, second = F.linear(features, *of_first), F.linear(rare, *of_second)
-        return first.log_softmax(-1, torch.float32), second.log_softmax(-1, torch.float32)
+            logits = F.linear(features, *self._parameters_of(level, weight))
+        return logits.log_softmax(-1, torch.float32)
 
 
 def per_token(token_log_probs: Tensor, ids: Tensor) -> Tensor:

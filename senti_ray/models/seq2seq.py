@@ -1,5 +1,6 @@
 """The attention seq2seq, in its plain, persona, tagged and dual-decoder forms."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 import torch
@@ -20,7 +21,7 @@ from senti_ray.models.layers import (
     shift_right,
 )
 from senti_ray.models.model import Model
-from senti_ray.text.vocabulary import PAD, Vocabulary
+from senti_ray.text.vocabulary import EOS, PAD, Vocabulary
 
 Control = Literal["none", "persona", "tagged", "dual"]
 
@@ -137,6 +138,24 @@ class Seq2Seq(Model):
             return softmax(features.squeeze(1), weight), state
 
         return step, self._encode(decoder, posts, sentiment)
+
+    def start_search(
+        self, posts: Tensor, sentiment: Tensor, count: int, banned: Sequence[int]
+    ) -> tuple[Step, State]:
+        """A quicker `start`, for decoding that looks only at the `count` best allowed words."""
+        decoder = self._shared_decoder(sentiment)
+        softmax, weight = decoder.softmax, self._output_weight(decoder)
+        # The common words that decoding is sure to allow: not banned, EOS or written already.
+        allowed = torch.ones(len(posts), softmax.common + 1, dtype=torch.bool, device=posts.device)
+        allowed[:, [token for token in (*banned, EOS) if token < softmax.common]] = False
+
+        def step(tokens: Tensor, state: State) -> tuple[Tensor, State]:
+            column = tokens.unsqueeze(1)
+            open_to = state[0].scatter(1, column.clamp(max=softmax.common), False)
+            features, rest = decoder(self._embed(column), state[1:])
+            return softmax.contenders(features.squeeze(1), weight, open_to, count), (open_to, *rest)
+
+        return step, (allowed, *self._encode(decoder, posts, sentiment))
 
     def _shared_decoder(self, sentiment: Tensor) -> Decoder:
         (index,) = set(self.decoder_index(sentiment).tolist())
