@@ -5,45 +5,16 @@ from collections.abc import Sequence
 from functools import partial
 
 import torch
-from pydantic import NonNegativeFloat
 from torch import Tensor
 
 from senti_ray.control.drawing import Writer, draw_ids
+from senti_ray.control.guidance import GuidanceConfig, guided
 from senti_ray.control.parts import Parts, by_group
 from senti_ray.control.requests import ReplyRequest
 from senti_ray.models.batching import in_batches
 from senti_ray.models.decoding import BANNED, Decoding, State, Step
 from senti_ray.models.layers import pad
-from senti_ray.models.seq2seq import Seq2Seq, no_target
-from senti_ray.settings import Settings
-
-# Guidance may not promote a word that is this many nats less likely than the likeliest.
-_PLAUSIBLE = 5.0
-
-
-class GuidanceConfig(Settings):
-    """Defaults for a request's `guidance`. The papers have none."""
-
-    persona: NonNegativeFloat = 1.15  # away from the reply with no target
-    dual: NonNegativeFloat = 0.6  # away from the other decoder
-
-
-def guided(
-    towards: tuple[Step, State], away: tuple[Step, State], weights: Tensor
-) -> tuple[Step, State]:
-    """Favour, by `weights` [B], the words that one decoder likes more than another does."""
-    split = len(towards[1])
-
-    def step(tokens: Tensor, state: State) -> tuple[Tensor, State]:
-        *parts, weight = state
-        steered, first = towards[0](tokens, tuple(parts[:split]))
-        other, second = away[0](tokens, tuple(parts[split:]))
-        lift = (steered - other).mul_(weight[:, None])
-        plausible = steered > steered.amax(1, keepdim=True) - _PLAUSIBLE
-        log_probs = (steered + torch.where(plausible, lift, lift.clamp(max=0))).log_softmax(1)
-        return log_probs, (*first, *second, weight)
-
-    return step, (*towards[1], *away[1], weights)
+from senti_ray.models.seq2seq import Seq2Seq
 
 
 class Seq2SeqResponder(Writer):
@@ -84,12 +55,8 @@ class Seq2SeqResponder(Writer):
             weights = targets.new_tensor(
                 [default if r.guidance is None else r.guidance for r in requests]
             )
-            if model.shape.control == "dual":
-                other = 1 - targets
-            else:  # strongest at the poles, and absent in the middle
-                other, weights = no_target(posts), weights * (2 * targets - 1).square().nan_to_num()
-            if weights.any():
-                return guided(model.start(posts, targets), model.start(posts, other), weights)
+            if start := guided(model, posts, targets, weights):
+                return start
         options = requests[0].decoding()
         if not options.is_random:
             return model.start_search(posts, targets, options.beam, self.banned[model])

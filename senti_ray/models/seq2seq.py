@@ -129,7 +129,7 @@ class Seq2Seq(Model):
         return log_probs
 
     def start(self, posts: Tensor, sentiment: Tensor) -> tuple[Step, State]:
-        """What decoding needs. All rows share a decoder."""
+        """What decoding needs. All rows share a decoder. A post may have several sentiments."""
         decoder = self._shared_decoder(sentiment)
         softmax, weight = decoder.softmax, self._output_weight(decoder)
 
@@ -170,6 +170,8 @@ class Seq2Seq(Model):
     def _encode(self, decoder: Decoder, posts: Tensor, sentiment: Tensor) -> State:
         mask = posts != PAD
         memory, final = self.encoder(self._embed(posts), mask)
+        if (each := len(sentiment) // len(posts)) > 1:
+            memory, final, mask = (t.repeat_interleave(each, 0) for t in (memory, final, mask))
         return decoder.first_state(final, sentiment), memory, mask, *decoder.leanings(sentiment)
 
 

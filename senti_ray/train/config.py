@@ -7,8 +7,8 @@ import yaml
 from pydantic import Field
 
 from senti_ray.control.dial import DialConfig
+from senti_ray.control.guidance import GuidanceConfig
 from senti_ray.control.plug_and_play import SearchConfig
-from senti_ray.control.seq2seq import GuidanceConfig
 from senti_ray.data.poles import PolesConfig
 from senti_ray.data.prepare import CorpusConfig
 from senti_ray.data.vectors import VectorsConfig
