@@ -71,6 +71,12 @@ def test_held_out_text_reaches_neither_vocabulary_nor_classifier(prepare):
     assert "zebra" not in again.vocabulary.ids
 
 
+def test_a_few_posts_with_many_replies_still_fill_every_split(prepare):
+    rows = "".join(f"post {i % 4}\treply {i}\n" for i in range(200))
+    splits = prepare("post\tresponse\n" + rows).pairs["split"].to_pylist()
+    assert sorted(map(splits.count, ("train", "valid", "test"))) == [50, 50, 100]
+
+
 def test_too_little_data_and_mixed_languages_are_refused(prepare):
     with pytest.raises(SentiRayError, match="too little data: 2 usable"):
         prepare("post\tresponse\na\tb\nc\td\n")

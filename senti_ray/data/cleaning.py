@@ -69,6 +69,29 @@ class Cleaner:
             return post_words, reply_words, split, "reward" if fold < 0.5 else "judge"
         return None
 
+    def with_every_split(self, tables: list[pa.Table]) -> list[pa.Table]:
+        """Among few posts, chance may leave a split empty. It then gets one post's pairs."""
+        for split in ("valid", "test"):
+            if any(split in table["split"].unique().to_pylist() for table in tables):
+                continue
+            rows = [row for table in tables for row in table.to_pylist()]
+            # The shortest pair is the likeliest to fit the limits on length.
+            training = (row for row in rows if row["split"] == "train")
+            if shortest := min(
+                training, key=lambda r: len(r["post"] + r["response"]), default=None
+            ):
+                key, _ = self._analyse(shortest["post"])
+                tables = [self._moved(table, key, split) for table in tables]
+        return tables
+
+    def _moved(self, table: pa.Table, post_key: bytes, split: str) -> pa.Table:
+        rows = table.to_pylist()
+        for row in rows:
+            if self._analyse(row["post"])[0] == post_key:
+                row["split"] = split
+                self._held_out |= {post_key, self._analyse(row["response"])[0]}
+        return pa.Table.from_pylist(rows, table.schema)
+
     def labelled(self, sources: Iterable[Source]) -> pa.Table:
         """With every column of `LABELLED` but the ids. Call it after the last `pairs`."""
         groups: dict[bytes, tuple[str, str, list[tuple[Source, float]]]] = {}

@@ -30,7 +30,8 @@ from senti_ray.text.terms import Terms, as_term
 from senti_ray.text.tokens import Unit
 from senti_ray.text.vocabulary import Vocabulary
 
-MIN_ROWS = 100
+MIN_PAIRS = 50
+MIN_LABELLED = 10  # of each polarity
 _LANGUAGE_SAMPLE = 2000
 _FORM_SAMPLE = 100_000
 
@@ -126,11 +127,11 @@ def _counts(column: pa.ChunkedArray) -> dict[str, int]:
 
 def _require_pairs(pairs: pa.Table, sources: Sequence[Source]) -> None:
     splits = _counts(pairs["split"])
-    if splits.get("train", 0) < MIN_ROWS or len(splits) < 3:
+    if splits.get("train", 0) < MIN_PAIRS or len(splits) < 3:
         dropped = sum((source.skipped for source in sources), Counter[str]()).most_common(1)
         why = "".join(f" ({count:,} were left out for: {reason})" for reason, count in dropped)
         raise SentiRayError(
-            f"too little data: {len(pairs)} usable dialogue pairs{why}; give at least {MIN_ROWS} "
+            f"too little data: {len(pairs)} usable dialogue pairs{why}; give at least {MIN_PAIRS} "
             "to train on, with enough different posts to hold some out"
         )
 
@@ -138,10 +139,10 @@ def _require_pairs(pairs: pa.Table, sources: Sequence[Source]) -> None:
 def _require_labels(labelled: pa.Table) -> None:
     labels = labelled["label"].to_numpy()
     negative, positive = (labels < 0.5).sum(), (labels > 0.5).sum()
-    if min(negative, positive) < MIN_ROWS // 2:
+    if min(negative, positive) < MIN_LABELLED:
         raise SentiRayError(
             f"too little data: {positive} positive and {negative} negative labelled texts; give "
-            f"at least {MIN_ROWS // 2} of each with --sentiment-data or --dialogue-labels, or a "
+            f"at least {MIN_LABELLED} of each with --sentiment-data or --dialogue-labels, or a "
             "--lexicon to label the replies by"
         )
 
@@ -164,7 +165,7 @@ def prepare_corpus(
     lexicon = lexicon_from(source for source in sources if source.kind == "lexicon")
 
     cleaner = Cleaner(language, config.valid_share, config.test_share)
-    cleaned = [cleaner.pairs(source) for source in dialogues]
+    cleaned = cleaner.with_every_split([cleaner.pairs(source) for source in dialogues])
     pairs = pa.concat_tables(cleaned or [PAIRS.empty_table()])
     labels = "given"
     if not any(source.kind == "sentiment" for source in sources):

@@ -152,11 +152,10 @@ def _kill_controllers() -> None:
     import ray
 
     job = ray.get_runtime_context().get_job_id()
+    driver: Any = ray._private.worker.global_worker
     for name, actor in ray._private.state.actors().items():
         if (actor["JobID"], actor["ActorClassName"]) == (job, "TrainController"):
-            ray._private.worker.global_worker.core_worker.kill_actor(
-                ray.ActorID.from_hex(name), True
-            )
+            driver.core_worker.kill_actor(ray.ActorID.from_hex(name), True)
 
 
 def _follow(job: Job[Any], report: Report, finished: threading.Event) -> None:
