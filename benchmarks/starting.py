@@ -2,20 +2,22 @@
 
 import sys
 from functools import partial
+from statistics import median
 
 from benchmarks.bench import COMMAND, compared, run, seconds
 
 
 def cold(bench):
-    def took(*command):
-        return seconds(partial(run, *command), 9)
-
-    torch_alone = took(sys.executable, "-c", "import torch")
-    reply = ["reply", "I start a new job tomorrow.", "--sentiment=0.9"]
-    cases = {
+    reply = [*COMMAND, "reply", "I start a new job tomorrow.", "--sentiment=0.9"]
+    commands = {
+        "import torch": [sys.executable, "-c", "import torch"],
         "reply, by the starter": reply,
         "reply, by the run": [*reply, f"--run={bench.run}"],
-        "--help": ["--help"],
+        "--help": [*COMMAND, "--help"],
     }
-    for name, arguments in cases.items():
-        yield compared(name, took(*COMMAND, *arguments), "import torch", torch_alone, "s")
+    # In turns, so that a machine's changing speed affects all alike.
+    rounds = [{k: seconds(partial(run, *c)) for k, c in commands.items()} for _ in range(7)]
+    took = {name: median(times[name] for times in rounds) for name in commands}
+    torch_alone = took.pop("import torch")
+    for name, ours in took.items():
+        yield compared(name, ours, "import torch", torch_alone, "s")

@@ -1,5 +1,6 @@
 """`reply`, `rewrite`, `score` and `chat`."""
 
+import gc
 import json
 import sys
 from collections.abc import Iterable
@@ -27,8 +28,12 @@ _CHAT_HELP = "Type a message, /sentiment 0.2, /method NAME or /quit."
 
 
 def _load(run: str | None, files: list[str] | None = None, defaults: bool = True) -> "Bot":
+    # Importing torch makes many lasting objects; collecting among them only slows start and exit.
+    gc.disable()
     from senti_ray import Bot
 
+    gc.freeze()
+    gc.enable()
     bot = Bot.load(run, blocklist={"files": files or [], "defaults": defaults})
     if bot.router.synthetic and sys.stderr.isatty():
         say("This run was trained on the built-in synthetic corpus.")
