@@ -52,6 +52,6 @@ def against_eole(bench):
             "repeats": _REPEATS,
         }
         job_file.write_text(json.dumps(job))
-        output = run(peer.python(bench), peer.SIDE, "decode", theirs_stored, job_file).stdout
+        output = run(*peer.command(bench, "decode", theirs_stored), job_file).stdout
         took = median(json.loads(output.splitlines()[-1]))
         yield compared(f"{name}, batch {size}", count / ours, "Eole", count / took, "replies/s")

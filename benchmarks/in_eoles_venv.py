@@ -1,4 +1,4 @@
-"""Runs under Eole's own Python: `decode MODEL JOB_FILE`, or `serve MODEL --port=N`."""
+"""For Eole's Python: `decode MODEL PRECISION JOB`, or `serve MODEL PRECISION --port=N`."""
 
 import json
 import sys
@@ -9,15 +9,15 @@ from eole.config.run import PredictConfig
 from eole.inference_engine import InferenceEnginePY
 
 
-def config(model, **options):
-    fixed = {"compute_dtype": "bf16", "self_attn_backend": "pytorch", "batch_type": "sents"}
+def config(model, precision, **options):
+    fixed = {"compute_dtype": precision, "self_attn_backend": "pytorch", "batch_type": "sents"}
     return PredictConfig(src="unused", model_path=model, max_length_ratio=0, **fixed | options)
 
 
-def decode(model, job_file):
+def decode(model, precision, job_file):
     """All posts go in one call, which spares Eole its cost for each call."""
     job = json.loads(Path(job_file).read_text())
-    engine = InferenceEnginePY(config(model, **job["options"]))
+    engine = InferenceEnginePY(config(model, precision, **job["options"]))
     times = []
     for _ in range(job["repeats"]):
         started = time.perf_counter()
@@ -27,14 +27,14 @@ def decode(model, job_file):
     engine.terminate()
 
 
-def serve(model, port):
+def serve(model, precision, port):
     """`eole serve`, but that it insists on a GPU; this gives it a CPU config."""
     import uvicorn
     from eole.server.app import create_app
     from eole.server.model import Model
 
     def on_the_cpu(self):
-        self.config = config(model, max_length=25, batch_size=64)
+        self.config = config(model, precision, max_length=25, batch_size=64)
 
     Model.get_config = on_the_cpu
     listing = Path(model).with_name("serve.json")

@@ -5,16 +5,25 @@ import math
 import re
 from pathlib import Path
 
+import torch
+
 from benchmarks.bench import run
 from senti_ray.data.corpus import sample, select
+from senti_ray.models.precision import has_fast_bf16
 from senti_ray.text.vocabulary import SPECIALS
 from senti_ray.train.recipe import VALIDATION_ROWS
 
-SIDE = Path(__file__).with_name("in_eoles_venv.py")
+# Its best on this machine: emulated bf16 would slow it down, and flatter us.
+PRECISION = "bf16" if has_fast_bf16(torch.device("cpu")) else "fp32"
 
 
-def python(bench):
-    return bench.options.eole.absolute() / "bin" / "python"
+def _program(bench, name):
+    return bench.options.eole.absolute() / "bin" / name
+
+
+def command(bench, action, model):
+    script = Path(__file__).with_name("in_eoles_venv.py")
+    return [_program(bench, "python"), script, action, model, PRECISION]
 
 
 def spelt(vocabulary, ids):
@@ -64,7 +73,7 @@ def train(bench, config):
         },
         "training": {
             "model_path": f"{folder}/model",
-            "compute_dtype": "bf16",
+            "compute_dtype": PRECISION,
             "self_attn_backend": "pytorch",
             "optim": "adamw",
             "adam_beta2": config.betas[1],
@@ -84,7 +93,7 @@ def train(bench, config):
     }
     del settings["model"]["rnn_type"]
     (folder / "train.json").write_text(json.dumps(settings))
-    ended = run(python(bench).with_name("eole"), "train", "-config", folder / "train.json")
+    ended = run(_program(bench, "eole"), "train", "-config", folder / "train.json")
     log = ended.stdout + ended.stderr
     (folder / "train.log").write_text(log)
     # The first report includes its start-up, so the rest stand for it.

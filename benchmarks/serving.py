@@ -43,7 +43,7 @@ def persona(bench):
     vocabulary, model = bench.corpus.vocabulary, peer.trained_model(bench, base_config(bench))
     options = {"model": "peer", "beam_size": 1, "top_k": 20, "temperature": 0.7, "max_length": 25}
     posts = (peer.spelt(vocabulary, vocabulary.encode(body["text"])) for _, body in requests[:1000])
-    with bench.server(peer.python(bench), peer.SIDE, "serve", model) as (url, _):
+    with bench.server(*peer.command(bench, "serve", model)) as (url, _):
         theirs, _ = warm_load(
             url, [("/infer", options | {"inputs": p}) for p in posts], _CONNECTIONS
         )
