@@ -10,8 +10,9 @@ def _cases(bench, bot):
     """name, command, options, and the texts at each size"""
     posts = bench.posts(500)
     for method in bot.methods:
-        if method != "backbone":
-            yield method, "reply", {"method": method, "sentiment": 0.1}, (posts[:50], posts)
+        pretrained = "backbone" in bot.methods and method in ("backbone", "dial")
+        sizes = (posts[:1], posts[:10]) if pretrained else (posts[:50], posts)
+        yield method, "reply", {"method": method, "sentiment": 0.1}, sizes
     many = bench.posts(3000)
     yield "score", "score", {}, (many[:300], many)
     documents = [" ".join(many)[:size] for size in (3000, 30_000)]
@@ -38,11 +39,10 @@ def every_interface(bench):
         call(sizes[0][0][:100], **options)
         for texts in sizes:
             measure(texts)
-        amounts = [
-            f"{len(t):,} texts" if len(t) > 1 else f"{len(t[0]):,} characters" for t in sizes
-        ]
+        amounts = [f"{len(texts[0]) if command == 'rewrite' else len(texts):,}" for texts in sizes]
+        unit = " characters" if command == "rewrite" else " texts"
         shown = {f"{way}, s": " / ".join(f"{s:.2f}" for s in both) for way, both in times.items()}
-        return {"feature": name, "sizes": " / ".join(amounts), **shown}
+        return {"feature": name, "sizes": " / ".join(amounts) + unit, **shown}
 
     with ours(bench) as (url, _):
         for case in _cases(bench, bot):

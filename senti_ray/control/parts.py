@@ -14,6 +14,7 @@ from senti_ray.control.requests import Reply, ReplyRequest
 from senti_ray.models.classifier import Classifier
 from senti_ray.models.model import Model
 from senti_ray.models.precision import has_fast_int8
+from senti_ray.models.quick_layers import FloatLinear, Int8Linear, Linear
 from senti_ray.settings import Settings
 from senti_ray.store import Artifact
 from senti_ray.text.blocklist import Blocklist
@@ -87,7 +88,7 @@ class Parts:
     ) -> None:
         self.blocklist = blocklist
         self.artifacts, self.device = artifacts, torch.device(device)
-        self._int8 = int8 and has_fast_int8(self.device)
+        self._linear: Linear = Int8Linear if int8 and has_fast_int8() else FloatLinear
         self._models: dict[str, Any] = {}
         self._loaded: dict[Part, Any] = {}
 
@@ -100,8 +101,8 @@ class Parts:
         """In its quickest form, and shared by every part that reads it."""
         if stage not in self._models:
             model = kind.load(self.artifacts[stage], self.device)
-            if self._int8:
-                model.use_int8()
+            if self.device.type == "cpu":
+                model.quicken(self._linear)
             self._models[stage] = model
         return self._models[stage]
 

@@ -1,6 +1,6 @@
 """Pieces shared by the models."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Self
 
 import torch
@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from pydantic import Field, PositiveInt
 from torch import Tensor, nn
 
-from senti_ray.models.int8 import Int8Linear
+from senti_ray.models.quick_layers import Linear
 from senti_ray.settings import Settings
 from senti_ray.text.vocabulary import BOS, EOS, PAD
 
@@ -128,10 +128,11 @@ class WordSoftmax(nn.Module):
         self.common = min(self.COMMON, size // 2)
         self.bias = nn.Parameter(torch.zeros(size))
         self.rare_class = nn.Linear(width, 1)
-        self._int8: list[Int8Linear] = []
+        self._quick: list[Callable[[Tensor], Tensor]] = []
 
-    def use_int8(self, weight: Tensor, *, bounded: bool = False) -> None:
-        self._int8 = [Int8Linear(*self._parameters_of(n, weight), bounded=bounded) for n in (0, 1)]
+    def quicken(self, linear: Linear, weight: Tensor, *, bounded: bool = False) -> None:
+        levels = (self._parameters_of(level, weight) for level in (0, 1))
+        self._quick = [linear(*parameters, bounded=bounded).forward for parameters in levels]
 
     def forward(self, features: Tensor, weight: Tensor) -> Tensor:
         """[N, E] -> log-probabilities [N, V]"""
@@ -177,8 +178,8 @@ class WordSoftmax(nn.Module):
         )
 
     def _level(self, level: int, features: Tensor, weight: Tensor) -> Tensor:
-        if self._int8:
-            logits = self._int8[level].forward(features)
+        if self._quick:
+            logits = self._quick[level](features)
         else:
             logits = F.linear(features, *self._parameters_of(level, weight))
         return logits.log_softmax(-1, torch.float32)

@@ -19,6 +19,7 @@ from senti_ray.models.layers import (
     shift_right,
 )
 from senti_ray.models.model import Model
+from senti_ray.models.quick_layers import Linear
 from senti_ray.text.vocabulary import Vocabulary
 
 
@@ -39,9 +40,9 @@ class LanguageModel(Model):
         if shape.conditioned:
             self.leaning = nn.Parameter(torch.zeros(SENTIMENT_FEATURES, 2 * shape.embedding))
 
-    def use_int8(self) -> None:
-        super().use_int8()
-        self.softmax.use_int8(self.embedding.weight)
+    def quicken(self, linear: Linear) -> None:
+        super().quicken(linear)
+        self.softmax.quicken(linear, self.embedding.weight)
 
     def token_log_probs(self, ids: Tensor, sentiment: Tensor) -> Tensor:
         """[B, T], [B] -> log P of each token [B, T], zero at padding."""

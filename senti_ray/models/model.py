@@ -8,8 +8,8 @@ import torch
 from torch import nn
 from torch.overrides import TorchFunctionMode
 
-from senti_ray.models.int8 import use_int8
 from senti_ray.models.precision import unpacked
+from senti_ray.models.quick_layers import Linear, quicken
 from senti_ray.settings import Settings
 from senti_ray.store import Artifact, to_json
 from senti_ray.text.vocabulary import Vocabulary
@@ -42,9 +42,9 @@ class Model(nn.Module):
     def device(self) -> torch.device:
         return next(self.parameters()).device
 
-    def use_int8(self) -> None:
+    def quicken(self, linear: Linear) -> None:
         """For answering only: afterwards it neither trains nor saves."""
-        use_int8(self)
+        quicken(self, linear)
 
     def files(self) -> dict[str, bytes]:
         weights = {name: value.cpu().contiguous() for name, value in self.state_dict().items()}

@@ -15,9 +15,9 @@ def has_fast_bf16(device: torch.device) -> bool:
     return bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
 
 
-def has_fast_int8(device: torch.device) -> bool:
+def has_fast_int8() -> bool:
     """Elsewhere, torch multiplies integers in a plain loop."""
-    return device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_vnni"))
+    return bool(torch.cpu.get_capabilities().get("avx512_vnni"))
 
 
 def in_8_bits(matrix: Tensor) -> tuple[Tensor, Tensor]:

@@ -21,6 +21,7 @@ from senti_ray.models.layers import (
     shift_right,
 )
 from senti_ray.models.model import Model
+from senti_ray.models.quick_layers import Linear
 from senti_ray.text.vocabulary import EOS, PAD, Vocabulary
 
 Control = Literal["none", "persona", "tagged", "dual"]
@@ -99,10 +100,10 @@ class Seq2Seq(Model):
             if self.shape.control == "dual":
                 decoder.own_output.copy_(base.embedding.weight)
 
-    def use_int8(self) -> None:
-        super().use_int8()
+    def quicken(self, linear: Linear) -> None:
+        super().quicken(linear)
         for decoder in self._decoders:
-            decoder.softmax.use_int8(self._output_weight(decoder), bounded=True)
+            decoder.softmax.quicken(linear, self._output_weight(decoder), bounded=True)
 
     def decoder_index(self, sentiment: Tensor) -> Tensor:
         """Which decoder answers each row: [B] -> [B]."""

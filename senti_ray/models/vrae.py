@@ -15,6 +15,7 @@ from senti_ray.models.layers import (
     masked_max,
 )
 from senti_ray.models.model import Model
+from senti_ray.models.quick_layers import Linear
 from senti_ray.text.vocabulary import PAD, Vocabulary
 
 
@@ -62,9 +63,9 @@ class Vrae(Model):
         # Starting with little noise lets reconstruction get going before the KL term bites.
         return mean, log_variance - 4
 
-    def use_int8(self) -> None:
-        super().use_int8()
-        self.softmax.use_int8(self.embedding.weight)
+    def quicken(self, linear: Linear) -> None:
+        super().quicken(linear)
+        self.softmax.quicken(linear, self.embedding.weight)
 
     def token_log_probs(self, z: Tensor, axis: Tensor, inputs: Tensor, targets: Tensor) -> Tensor:
         """[B, Z], [B], [B, T], [B, T] -> log P of each target [B, T], zero at padding."""

@@ -2,27 +2,33 @@ import pytest
 import torch
 
 from senti_ray import Bot
-from senti_ray.models.int8 import Int8GRU, Int8Linear
 from senti_ray.models.layers import GRU
+from senti_ray.models.quick_layers import FloatLinear, Int8Linear, QuickGRU
 from senti_ray.models.seq2seq import Seq2Seq
 
 
+@pytest.mark.parametrize(("kind", "error"), [(Int8Linear, 0.05), (FloatLinear, 1e-5)])
 @torch.no_grad()
-def test_layers_agree_with_their_float_forms_and_ignore_their_batch():
+def test_layers_agree_with_torchs_own(kind, error):
     torch.manual_seed(0)
     inputs, hidden = 3 * torch.randn(5, 7, 24), torch.rand(2, 5, 16)
     linear, gru = torch.nn.Linear(24, 9), GRU(24, 16, 2)
-    quick = Int8Linear(linear.weight, linear.bias)
-    assert torch.allclose(quick(inputs), linear(inputs), atol=0.05)
-    assert torch.equal(quick(inputs)[:1], quick(inputs[:1]))
-    for ours, theirs in zip(Int8GRU(gru)(inputs, hidden), gru(inputs, hidden), strict=True):
-        assert torch.allclose(ours, theirs, atol=0.05)
+    assert torch.allclose(kind(linear.weight, linear.bias)(inputs), linear(inputs), atol=error)
+    for ours, theirs in zip(QuickGRU(gru, kind)(inputs, hidden), gru(inputs, hidden), strict=True):
+        assert torch.allclose(ours, theirs, atol=error)
+
+
+def test_a_row_in_8_bits_ignores_its_batch():
+    torch.manual_seed(0)
+    inputs, layer = 3 * torch.randn(5, 7, 24), Int8Linear(torch.randn(9, 24), None)
+    assert torch.equal(layer(inputs)[:1], layer(inputs[:1]))
 
 
 @pytest.mark.parametrize("method", ["base", "persona", "dual"])
-def test_replies_mostly_agree_with_fp32(english_run, bot, posts, method):
-    exact = Bot.load(english_run, int8=False)
-    ours, theirs = (b.reply(posts, 1, method=method, temperature=0) for b in (bot, exact))
+def test_replies_mostly_agree_with_fp32(english_run, posts, method, monkeypatch):
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_vnni": True})
+    bots = (Bot.load(english_run, int8=int8) for int8 in (True, False))
+    ours, theirs = (bot.reply(posts, 1, method=method, temperature=0) for bot in bots)
     assert sum(a.text == b.text for a, b in zip(ours, theirs, strict=True)) >= 0.7 * len(posts)
 
 

@@ -1,8 +1,4 @@
-"""Layers that answer in 8-bit integers, about nine times as fast as fp32 on a CPU that has them.
-
-Integer sums are exact and each row has its own scale, so a row's result does not depend on its
-batch. With bf16 it would, and a seed would no longer fix a reply.
-"""
+"""Layers that only answer, and do so faster on a CPU than torch's own."""
 
 import torch
 from torch import Tensor, nn
@@ -10,8 +6,27 @@ from torch import Tensor, nn
 from senti_ray.models.precision import in_8_bits
 
 
+class FloatLinear(nn.Module):
+    """Keeps its weight transposed, which is twice as fast for a few rows."""
+
+    def __init__(self, weight: Tensor, bias: Tensor | None, *, bounded: bool = False) -> None:
+        super().__init__()
+        self._weight = weight.detach().T.contiguous()
+        self._bias = torch.zeros(len(weight)) if bias is None else bias.detach()
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        if inputs.dim() == 2:
+            return torch.addmm(self._bias, inputs, self._weight)
+        return self.forward(inputs.flatten(0, -2)).view(*inputs.shape[:-1], -1)
+
+
 class Int8Linear(nn.Module):
-    """`bounded` promises inputs from -1 to 1, which spares measuring them."""
+    """About nine times as fast as fp32, on a CPU with 8-bit instructions.
+
+    Integer sums are exact and each row has its own scale, so a row's result does not depend on its
+    batch. With bf16 it would, and a seed would no longer fix a reply. `bounded` promises inputs
+    from -1 to 1, which spares measuring them.
+    """
 
     def __init__(self, weight: Tensor, bias: Tensor | None, *, bounded: bool = False) -> None:
         super().__init__()
@@ -32,10 +47,13 @@ class Int8Linear(nn.Module):
         return sums if inputs.dim() == 2 else sums.view(*inputs.shape[:-1], -1)
 
 
-class Int8GRU(nn.Module):
-    """Stands in for a batch-first `nn.GRU`, whose fused call takes only floats."""
+Linear = type[FloatLinear] | type[Int8Linear]
 
-    def __init__(self, gru: nn.GRU) -> None:
+
+class QuickGRU(nn.Module):
+    """Stands in for a batch-first `nn.GRU`, whose fused call takes only its own weights."""
+
+    def __init__(self, gru: nn.GRU, linear: Linear) -> None:
         super().__init__()
         self._width = gru.hidden_size
         # tanh(x) is 2 sigmoid(2x) - 1, which torch computes several times as fast.
@@ -43,8 +61,8 @@ class Int8GRU(nn.Module):
         self._ends = torch.tensor(-1.0), torch.tensor(1.0)
         self._layers = [
             (
-                Int8Linear(w_in * twice[:, None], b_in * twice).forward,
-                Int8Linear(w_own * twice[:, None], b_own * twice, bounded=True).forward,
+                linear(w_in * twice[:, None], b_in * twice).forward,
+                linear(w_own * twice[:, None], b_own * twice, bounded=True).forward,
             )
             for w_in, w_own, b_in, b_own in gru.all_weights
         ]
@@ -67,12 +85,12 @@ class Int8GRU(nn.Module):
         return inputs, torch.stack(finals)
 
 
-def use_int8(module: nn.Module) -> None:
+def quicken(module: nn.Module, linear: Linear) -> None:
     """Swap every GRU and linear layer in a module, which then neither trains nor saves."""
     for name, child in module.named_children():
         if isinstance(child, nn.GRU):
-            setattr(module, name, Int8GRU(child))
+            setattr(module, name, QuickGRU(child, linear))
         elif isinstance(child, nn.Linear) and child.out_features > 1:
-            setattr(module, name, Int8Linear(child.weight, child.bias))
+            setattr(module, name, linear(child.weight, child.bias))
         else:
-            use_int8(child)
+            quicken(child, linear)
