@@ -21,6 +21,7 @@ from senti_ray.train.recipe import Metrics, Recipe, Verdict
 from senti_ray.train.schedule import Schedule
 
 _CURVE_POINTS = 100
+_HUGE_WEIGHT = 1e6
 
 
 @dataclass(frozen=True)
@@ -81,6 +82,8 @@ class _Training:
             if checkpoint or done % max(1, schedule.steps // _CURVE_POINTS) == 0:
                 record.history.append({"step": done} | {k: fmean(v) for k, v in recent.items()})
                 recent.clear()
+            if checkpoint and self._has_blown_up():
+                raise self._diverged(step)
             if checkpoint and self.worker.rank == 0:
                 record.seconds = time.monotonic() - started
                 self._checkpoint(done)
@@ -96,12 +99,18 @@ class _Training:
         # DDP averages over workers; the weight keeps that exact when their shares are unequal.
         (loss * (len(own_rows) * worker.count / len(rows))).backward(inputs=parameters)
         if not nn.utils.clip_grad_norm_(parameters, schedule.clip).isfinite():
-            raise TrainingError(
-                f"{self.job.stage} diverged at step {step}; lower its learning_rate"
-            )
+            raise self._diverged(step)
         optimiser.param_groups[0]["lr"] = schedule.rate_at(step)
         optimiser.step()
         return {"loss" if unit == "model" else f"{unit}_loss": loss.item()} | dict(metrics)
+
+    def _has_blown_up(self) -> bool:
+        """Huge weights saturate every gate, and then the gradient is small and looks sound."""
+        weights = changing(self.recipe.model).values()
+        return not all(weight.abs().max() < _HUGE_WEIGHT for weight in weights)
+
+    def _diverged(self, step: int) -> TrainingError:
+        return TrainingError(f"{self.job.stage} diverged at step {step}; lower its learning_rate")
 
     def _checkpoint(self, done: int) -> None:
         job, record, model = self.job, self.state.record, self.recipe.model
