@@ -106,7 +106,7 @@ class _Training:
 
     def _has_blown_up(self) -> bool:
         """Huge weights saturate every gate, and then the gradient is small and looks sound."""
-        weights = changing(self.recipe.model).values()
+        weights = (w for w in self.recipe.model.parameters() if w.requires_grad)
         return not all(weight.abs().max() < _HUGE_WEIGHT for weight in weights)
 
     def _diverged(self, step: int) -> TrainingError:
