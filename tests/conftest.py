@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 
 import pytest
 import torch
@@ -19,6 +20,8 @@ from senti_ray.text.blocklist import Blocklist
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("seeded")
 torch.set_num_threads(1)
+# A shell's background job ignores Ctrl-C, and so would the processes that tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 # Tests must never join a developer's cluster or touch their run.
 for variable in ("RAY_ADDRESS", "SENTI_RAY_RUN", "SENTI_RAY_API_KEY", "SENTI_RAY_UPSTREAM_KEY"):

@@ -59,7 +59,9 @@ class _Training:
         if job.run.exists(self.path):
             self.state.restore(job.run, self.path)
         self.losses: dict[str, nn.Module] = {
-            name: DistributedDataParallel(unit, find_unused_parameters=unit.partly_used)
+            name: DistributedDataParallel(
+                unit, find_unused_parameters=unit.partly_used, gradient_as_bucket_view=True
+            )
             if worker.count > 1
             else unit
             for name, unit in units.items()
