@@ -23,8 +23,8 @@ def plain_fastapi(run, port):
 
 def default_serve(run, port):
     """Ingress > base > cyclegan, with no batching and none of Serve's settings changed."""
-    cluster.connect()
     stop_on_sigterm()
+    cluster.connect()
     from ray import serve
 
     from senti_ray.control.methods import METHODS

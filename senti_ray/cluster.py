@@ -3,9 +3,11 @@
 import logging
 import os
 import secrets
+import signal
 import site
 import sys
 import tempfile
+import threading
 from pathlib import Path
 
 from senti_ray.errors import SentiRayError
@@ -50,10 +52,14 @@ def connect() -> None:
     """Call before anything imports Ray, which reads these variables as it is imported."""
     if "ray" in sys.modules and sys.modules["ray"].is_initialized():
         return
+    on_sigterm = signal.getsignal(signal.SIGTERM)
     if is_joining():
         _join()
     else:
         _start()
+    # Ray has put its own handler there, which can end a command with an abort.
+    if callable(on_sigterm) and threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGTERM, on_sigterm)
 
 
 def _join() -> None:

@@ -54,7 +54,7 @@ def print_tables(tables: Iterable[Table]) -> None:
 
 
 def stop_on_sigterm() -> None:
-    """Like Ctrl-C. Ray replaces this handler as it starts."""
+    """Like Ctrl-C."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
 
 

@@ -112,15 +112,15 @@ def test_every_recipe_trains_on_two_workers(run_copy):
     assert found["vrae"].summary["valid"]["nll"] < 0.9 * guessing
 
 
-@pytest.mark.parametrize(("stop", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 15)])
-def test_ctrl_c_or_sigterm_leaves_no_process_behind(run_copy, stop, status):
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_ctrl_c_or_sigterm_leaves_no_process_behind(run_copy, stop):
     with started(
         *COMMAND, "train", run_copy, "--methods", "base", *settings(base__steps=99999)
     ) as training:
         wait_for(lambda: progress_after_a_checkpoint(run_copy, "base"))
         family = training.descendants()
         training.send_signal(stop)
-        assert training.wait(60) == status, training.output()
+        assert training.wait(60) == 130, training.output()
         assert psutil.wait_procs(family, timeout=30)[1] == []
     assert "Traceback" not in cli("reply", "--run", run_copy, "Hi").succeeded().err
 

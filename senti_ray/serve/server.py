@@ -11,7 +11,6 @@ from contextlib import suppress
 from typing import Any
 
 from senti_ray import cluster
-from senti_ray.console import stop_on_sigterm
 from senti_ray.control.routing import Router
 from senti_ray.errors import SentiRayError
 from senti_ray.serve.config import CLASSIFIER, INGRESS, ServeConfig
@@ -86,7 +85,6 @@ def serve_until_stopped(
     if not behind_proxy:
         os.environ.update(_LEAN_SERVE | os.environ.copy())
     cluster.connect()
-    stop_on_sigterm()
     if behind_proxy:
         _behind_serves_proxy(artifacts, front, host, port, ready)
     else:

@@ -53,7 +53,7 @@ def build(plan: Plan, wanted: Iterable[str], launcher: Launcher) -> dict[str, Ar
             plan.run.withdraw("backbone")  # or dial would go on drawing from it
         try:
             pipeline.run([name for name in names if name != "corpus"])
-        except (KeyboardInterrupt, SystemExit):  # Ray turns SIGTERM into the latter
+        except KeyboardInterrupt:
             launcher.stop()
             raise
     return pipeline.done
