@@ -38,6 +38,8 @@ def main():
     options = parser.parse_args()
     if unknown := set(options.parts) - set(PARTS):
         parser.error(f"unknown part {min(unknown)}")
+    if options.steps < 120:
+        parser.error("--steps must be at least 120, or validation swamps the timing")
 
     os.environ["OMP_NUM_THREADS"] = "1"
     torch.set_num_threads(1)
