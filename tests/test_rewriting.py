@@ -139,12 +139,12 @@ def test_labelled_sentences_alone_train_a_rewriter_even_the_papers_translator(wr
     )
     cli("train", run, *data, "--methods", "cyclegan", *seq2seq).succeeded()
     valid = Run(run).artifact("cyclegan").summary["valid"]
-    # Copying flips none. This translator's figures vary widely with the seed and the CPU.
-    assert valid["flipped"] > 0.5
+    assert valid["flipped"] > 0.6
     assert valid["words_kept"] > 0.6
     gloomy = [row["text"] for row in rows if row["label"] < 0.5][:50]
     cheerful = [row["text"] for row in rows if row["label"] > 0.5][:50]
     own = Bot.load(run)
     edited = own.rewrite(gloomy, 1, guard=False) + own.rewrite(cheerful, 0, guard=False)
+    # Copying flips none. This translator's figures vary widely with the seed and the CPU.
     assert sum(abs(reply.score - reply.target) < 0.4 for reply in edited) >= 40
     assert "--dialogues" in cli("reply", "--run", run, "Hi").refusal()

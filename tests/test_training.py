@@ -211,11 +211,11 @@ def test_a_changed_setting_rebuilds_only_what_depends_on_it(run_copy):
 
 @pytest.mark.parametrize("rate", [1e10, 1e37])
 def test_a_failed_build_leaves_the_last_good_model_in_service(run_copy, bot, rate):
-    wild = settings(persona__learning_rate=rate, persona__optimiser="sgd", persona__steps=20)
+    wild = settings(persona__learning_rate=rate, persona__optimiser="sgd")
     outcome = cli("train", run_copy, "--no-ray", "--methods", "persona", *wild)
     assert (outcome.status, "persona diverged" in outcome.err) == (1, True)
     assert Bot.load(run_copy).reply("Hi", 1, seed=0) == bot.reply("Hi", 1, seed=0)
-    assert "changed" in states(run_copy)["persona"]["detail"]
+    assert "learning_rate changed" in states(run_copy)["persona"]["detail"]
 
 
 def test_unusable_data_leaves_the_run_as_it_was(run_copy, write):
