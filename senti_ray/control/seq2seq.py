@@ -48,7 +48,12 @@ class Seq2SeqResponder(Writer):
         return by_group(requests, group, answer)
 
     def _start(
-        self, model: Seq2Seq, posts: Tensor, targets: Tensor, requests: Sequence[ReplyRequest]
+        self,
+        model: Seq2Seq,
+        posts: Tensor,
+        targets: Tensor,
+        requests: Sequence[ReplyRequest],
+        options: Decoding,
     ) -> tuple[Step, State]:
         if self.guidance:
             default = getattr(self.guidance, model.shape.control)
@@ -57,7 +62,6 @@ class Seq2SeqResponder(Writer):
             )
             if start := guided(model, posts, targets, weights):
                 return start
-        options = requests[0].decoding()
         if not options.is_random:
             return model.start_search(posts, targets, options.beam, self.banned[model])
         return model.start(posts, targets)
@@ -76,7 +80,7 @@ class Seq2SeqResponder(Writer):
             device
         )
         drawn = draw_ids(
-            self._start(model, pad([ids for _, ids in posts], device), targets, requests),
+            self._start(model, pad([ids for _, ids in posts], device), targets, requests, options),
             requests,
             options,
             count=count,
