@@ -33,7 +33,7 @@ def _run(
     from senti_ray.store import Run
     from senti_ray.train.plan import Plan
     from senti_ray.tune.driver import SweepOptions, run_sweep
-    from senti_ray.tune.results import sweep_table
+    from senti_ray.tune.results import sweep_tables
 
     floors = read_overrides(None, floor or [])
     options = SweepOptions.parse(
@@ -44,7 +44,7 @@ def _run(
     if as_json:
         print(json.dumps(result, ensure_ascii=False))
     else:
-        print_tables([sweep_table(result)])
+        print_tables(sweep_tables(result))
     say(f"results: {result['results']}")
     if promote and not result["promoted"]:
         raise TrainingError("no trial can win, so none was promoted; see the table, and --floor")

@@ -1,13 +1,15 @@
-"""A sweep's trials in order, as a table and a chart."""
+"""A sweep's trials in order, as tables."""
 
 from senti_ray.console import Table
 from senti_ray.errors import SentiRayError
-from senti_ray.evaluate.charts import as_svg, new_figure
 from senti_ray.evaluate.tables import cell
 from senti_ray.store import Json, Run
+from senti_ray.tune.charts import learning_curves, pareto_chart
 from senti_ray.tune.scoring import Figures, axes, objective, pareto_front, shortfalls
 from senti_ray.tune.sweep import Floors
 from senti_ray.tune.trial import Trials
+
+_BESIDE = ("in_service", "base")
 
 
 def _notes(trials: Trials, record: Json, base: Figures, floors: Floors) -> list[str]:
@@ -41,52 +43,44 @@ def ranked(trials: Trials, base: Figures, floors: Floors) -> list[Json]:
     return whole + [row for row in rows if "figures" not in row]
 
 
-def sweep_table(result: Json) -> Table:
-    trials = result["trials"]
-    measures = list(trials[0].get("figures", {}))
-
-    def figures(values: Figures) -> list[tuple[str, str]]:
-        return [cell({"value": values[name]} if name in values else None) for name in measures]
-
-    rows = [
-        (
-            str(place),
-            [
-                *((str(value), "") for value in trial["settings"].values()),
-                *figures(trial.get("figures", {})),
-                ("*" * trial.get("pareto", False), ""),
-                ("; ".join(trial["notes"]), ""),
-            ],
-        )
-        for place, trial in enumerate(trials, 1)
-    ]
-    blank = [("", "")] * len(trials[0]["settings"])
-    rows += [
-        (name.replace("_", " "), [*blank, *figures(result[name]), ("", ""), ("", "")])
-        for name in ("in_service", "base")
-        if result[name]
-    ]
+def sweep_tables(result: Json) -> list[Table]:
+    """The ranking, and then each direction by itself, as the paper's tables have it."""
+    measures = list(result["trials"][0].get("figures", {}))
     corpus = " of the built-in synthetic corpus" if result["synthetic"] else ""
-    headings = [*trials[0]["settings"], *measures, "Pareto", "cannot win"]
-    return Table(result["sweep"], f"On validation rows{corpus}, best first.", headings, rows)
+    pooled, apart = ([name for name in measures if ("_at_" in name) == by] for by in (False, True))
+    tables = [_table(result, result["sweep"], f"On validation rows{corpus}, best first.", pooled)]
+    if apart:
+        note = "Asked for 0, and for 1."
+        tables.append(_table(result, "By direction", note, apart, verdicts=False))
+    return tables
+
+
+def _table(
+    result: Json, title: str, note: str, measures: list[str], *, verdicts: bool = True
+) -> Table:
+    settings = list(result["trials"][0]["settings"])
+    named = [(str(place), trial) for place, trial in enumerate(result["trials"], 1)]
+    named += [(n.replace("_", " "), {"figures": result[n]}) for n in _BESIDE if result[n]]
+    rows = []
+    for name, trial in named:
+        own, figures = trial.get("settings", {}), trial.get("figures", {})
+        cells = [(str(own.get(key, "")), "") for key in settings]
+        cells += [cell({"value": figures[key]} if key in figures else None) for key in measures]
+        if verdicts:
+            cells += [
+                ("*" * trial.get("pareto", False), ""),
+                ("; ".join(trial.get("notes", [])), ""),
+            ]
+        rows.append((name, cells))
+    headings = [*settings, *(name.replace("_at_", " at ") for name in measures)]
+    return Table(title, note, headings + ["Pareto", "cannot win"] * verdicts, rows)
 
 
 def write_results(run: Run, result: Json) -> str:
-    """Returns the folder that holds results.json and pareto.svg."""
-    figure = new_figure(6.4, 4.4)
-    chart, front = figure.subplots(), []
-    for place, trial in enumerate(result["trials"], 1):
-        if values := trial.get("figures"):
-            ranking, traded = axes(values)
-            x, y = values[traded], values[ranking]
-            chart.plot(x, y, "x" if trial["notes"] else "o", color="C0")
-            chart.annotate(str(place), (x, y), xytext=(5, 3), textcoords="offset points")
-            chart.set(xlabel=traded, ylabel=ranking, title=f"{result['sweep']} (x cannot win)")
-            front += [(x, y)] * trial["pareto"]
-    if front:
-        chart.plot(*zip(*sorted(front), strict=True), ":", color="C1", label="Pareto front")
-        chart.legend(frameon=False)
+    """Returns the folder that holds results.json and the charts."""
     folder = f"sweeps/{result['sweep']}"
-    run.write(f"{folder}/pareto.svg", as_svg(figure))
+    run.write(f"{folder}/pareto.svg", pareto_chart(result))
+    if curves := learning_curves(run, result):
+        run.write(f"{folder}/curves.svg", curves)
     run.write_record(f"{folder}/results.json", result)
     return f"{run}/{folder}"

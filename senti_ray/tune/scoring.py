@@ -9,7 +9,7 @@ from senti_ray.data.corpus import Corpus, select, word_lists
 from senti_ray.dials.exchanges import packaged_exchanges
 from senti_ray.engine.catalog import Catalog
 from senti_ray.evaluate.judges import Judges
-from senti_ray.evaluate.measures import Scorer
+from senti_ray.evaluate.measures import Scorer, stop_name
 from senti_ray.evaluate.metrics import commonest_share, polar_quality
 from senti_ray.evaluate.systems import held_out_posts, run_methods
 from senti_ray.models.classifier import Classifier
@@ -19,6 +19,9 @@ from senti_ray.tune.sweep import Floors
 
 Figures = dict[str, float]
 
+_OF_BOTH_POLES = ("coh2", "lm", "commonest", "words_kept")
+_OF_EACH_POLE = ("scl", "coh1", "coh2", "lm")
+
 
 def judge_method(
     artifacts: Mapping[str, Artifact], method: str, posts: int, poles: Sequence[float], device: str
@@ -27,10 +30,14 @@ def judge_method(
     chosen = held_out_posts(Corpus(artifacts["corpus"]), "valid", posts)
     bot = Bot(Catalog.for_measuring("the trial", artifacts, device))
     (system,) = run_methods(bot, [method], chosen, 0, poles)
-    found = Scorer(chosen, Judges(artifacts, device), {}, {}).measure(system)["poles"]
-    kept = (name for name in ("coh2", "lm", "commonest", "words_kept") if name in found)
-    return {"sentiment": 1 - found["error"]["value"]} | {
-        name: found[name]["value"] for name in kept
+    groups = Scorer(chosen, Judges(artifacts, device), {}, {}).measure(system)
+    both = groups["poles"]
+    figures = {"sentiment": 1 - both["error"]["value"]}
+    figures |= {name: both[name]["value"] for name in _OF_BOTH_POLES if name in both}
+    return figures | {
+        f"{name}_at_{stop}": groups[stop][name]["value"]
+        for stop in map(stop_name, poles)
+        for name in _OF_EACH_POLE
     }
 
 

@@ -73,7 +73,11 @@ def test_an_interrupted_sweep_resumes_and_its_winner_outlasts_train(english_run,
 
     results = Run(run).read_record("sweeps/persona_grid/results.json")
     assert results["winner"] == {"persona.steps": 200}
+    figures = results["trials"][0]["figures"]
+    assert figures["scl_at_0"] < 0.5 < figures["scl_at_1"]
+    assert figures["coh1_at_0"] < 0
     assert "<svg" in (run / "sweeps/persona_grid/pareto.svg").read_text()
+    assert "1: steps 200" in (run / "sweeps/persona_grid/curves.svg").read_text()
     assert (
         "persona: up to date" in cli("train", run, "--no-ray", "--preset", "tiny").succeeded().err
     )
