@@ -1,11 +1,14 @@
 """Layers that only answer, and do so faster on a CPU than torch's own."""
 
-from functools import partial
+from functools import cache, partial
+from math import gcd
 
 import torch
 from torch import Tensor, nn
 
 from senti_ray.models.precision import in_8_bits
+
+_ROTATED_TOGETHER = 32
 
 
 class FloatLinear(nn.Module):
@@ -49,15 +52,28 @@ class Int8Linear(nn.Module):
         return sums if inputs.dim() == 2 else sums.view(*inputs.shape[:-1], -1)
 
 
+@cache
+def _hadamard(size: int) -> Tensor:
+    """An orthogonal matrix whose entries all have one size. `size` is a power of two."""
+    if size == 1:
+        return torch.ones(1, 1)
+    return torch.kron(torch.tensor([[1.0, 1.0], [1.0, -1.0]]) / 2**0.5, _hadamard(size // 2))
+
+
 class PackedInt8Linear(nn.Module):
     """For a large model: twice as fast as `Int8Linear` for 2 to 16 rows, and as exact.
 
     oneDNN lays the weight out once instead of on every call, but each call costs more.
+
+    A few of a chat model's inputs are so large that they would leave the rest no digits. Inputs and
+    weights are therefore rotated alike, in blocks, which spreads those and keeps the product.
     """
 
     def __init__(self, weight: Tensor, bias: Tensor | None, *, bounded: bool = False) -> None:
         super().__init__()
-        pieces = (in_8_bits(rows.float()) for rows in weight.detach().split(512))  # to spare memory
+        self._rotation = _hadamard(gcd(weight.shape[1], _ROTATED_TOGETHER))
+        parts = weight.detach().split(512)  # to spare memory
+        pieces = (in_8_bits(self._rotated(rows.float())) for rows in parts)
         values, scale = map(torch.cat, zip(*pieces, strict=True))
         self._weight, self._scale = (
             torch.ops.onednn.qlinear_prepack(values, None),
@@ -67,7 +83,11 @@ class PackedInt8Linear(nn.Module):
         self._no_offset = torch.zeros(1, dtype=torch.long)
         self._middle = torch.tensor(128.5)  # only unsigned inputs are fast; the half rounds them
 
+    def _rotated(self, rows: Tensor) -> Tensor:
+        return rows.reshape(-1, len(self._rotation)).mm(self._rotation).view(rows.shape)
+
     def forward(self, inputs: Tensor) -> Tensor:
+        inputs = self._rotated(inputs)
         size = inputs.abs().amax(-1, keepdim=True).clamp_(min=1e-12)
         values = torch.addcdiv(self._middle, inputs, size, value=127).byte()
         sums = torch.ops.onednn.qlinear_pointwise.default(

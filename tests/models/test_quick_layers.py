@@ -3,7 +3,8 @@ import torch
 
 from senti_ray import Bot
 from senti_ray.models.layers import GRU, pad
-from senti_ray.models.quick_layers import FloatLinear, Int8Linear, QuickGRU
+from senti_ray.models.precision import has_fast_int8
+from senti_ray.models.quick_layers import FloatLinear, Int8Linear, PackedInt8Linear, QuickGRU
 from senti_ray.models.seq2seq import Seq2Seq
 
 
@@ -22,6 +23,15 @@ def test_a_row_in_8_bits_ignores_its_batch():
     torch.manual_seed(0)
     inputs, layer = 3 * torch.randn(5, 7, 24), Int8Linear(torch.randn(9, 24), None)
     assert torch.equal(layer(inputs)[:1], layer(inputs[:1]))
+
+
+@pytest.mark.skipif(not has_fast_int8(), reason="needs 8-bit instructions")
+def test_one_huge_input_leaves_the_others_their_digits():
+    torch.manual_seed(0)
+    inputs, weight = torch.randn(20, 256), torch.randn(64, 256)
+    inputs[:, 7], weight[:, 7] = 200, 0
+    found, exact = PackedInt8Linear(weight, None)(inputs), inputs @ weight.T
+    assert (found - exact).norm() < 0.2 * exact.norm()  # 0.45 without the rotation
 
 
 @pytest.mark.parametrize("stage", ["base", "persona", "dual"])
