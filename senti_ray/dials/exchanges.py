@@ -14,12 +14,10 @@ from senti_ray.text.language import is_chinese
 from senti_ray.text.tokens import is_word, words
 
 EXAMPLES = Path(__file__).parent / "examples"
-# A small model imitates plain replies with sense, and vivid ones often without.
-_PLAIN = ("plain", "everyday", "tasks")
-KINDS = (*_PLAIN, "replies", "emotions", "rewrites")
+# How often each kind is drawn. There are few examples of the emotions.
+_SHARES = {"news": 1, "talk": 1, "questions": 1, "support": 1, "rewrites": 1, "emotions": 1.5}
 
-_STOPS = [Tone(SENTIMENT, level) for level in (0.1, 0.3, 0.5, 0.7, 0.9)]
-_NAMED = dict(zip(("low", "mid", "high"), _STOPS[::2], strict=True)) | {
+_TONES = {str(level): Tone(SENTIMENT, level) for level in (0.1, 0.3, 0.5, 0.7, 0.9)} | {
     name: Tone(name, 0.9) for name in (*EMOTIONS, SYMPATHY)
 }
 
@@ -31,14 +29,14 @@ class Exchange:
     messages: list[Json]
     replies: dict[Tone, str]
     rewrite: bool = False
-    plain: bool = False
+    share: float = 1.0  # of the draws
 
 
 def packaged_exchanges(languages: tuple[str, ...] = ("en", "zh")) -> list[Exchange]:
     """Shuffled, but always alike, so that the same first ones can be held out."""
     exchanges = (
         _exchange(json.loads(line), kind)
-        for kind in KINDS
+        for kind in _SHARES
         for language in languages
         for line in (EXAMPLES / f"{kind}.{language}.jsonl").read_text("utf-8").splitlines()
     )
@@ -59,13 +57,11 @@ def labelled_exchanges(dial: str, texts: Sequence[str], labels: Sequence[float])
 
 
 def _exchange(row: Json, kind: str) -> Exchange:
-    replies = {tone: row[name] for name, tone in _NAMED.items() if name in row}
-    if "replies" in row:
-        replies |= dict(zip(_STOPS, row["replies"], strict=True))
+    replies = {tone: row[name] for name, tone in _TONES.items() if name in row}
     turns = [*row.get("history", []), row.get("post") or row["text"]]
     messages = [{"role": "system", "content": row["system"]}] if "system" in row else []
     messages += [
         {"role": "user" if (len(turns) - i) % 2 else "assistant", "content": text}
         for i, text in enumerate(turns)
     ]
-    return Exchange(messages, replies, rewrite=kind == "rewrites", plain=kind in _PLAIN)
+    return Exchange(messages, replies, rewrite="text" in row, share=_SHARES[kind])

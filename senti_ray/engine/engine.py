@@ -242,8 +242,10 @@ class Engine:
         for job, own in zip(jobs, readable, strict=True):
             if any(is_distressed(readings[turn]) for turn in own):
                 job.exempt = "protected"
-            elif job.input in readings and is_sad_news(readings[job.input]):
-                job.prompt = replace(job.prompt, sad_news=True)
+            elif read := readings.get(job.input):
+                job.prompt = replace(
+                    job.prompt, sad_news=is_sad_news(read), post_score=read[SENTIMENT]
+                )
 
     def _take(self, job: Job, generation: Generation) -> Job:
         job.generation, job.text, job.score = generation, generation.text, generation.score

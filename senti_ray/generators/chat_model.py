@@ -9,7 +9,7 @@ from functools import partial
 
 import torch
 
-from senti_ray.dials.tone import SENTIMENT, Tone
+from senti_ray.dials.tone import Tone
 from senti_ray.dials.wording import SYMPATHY, Wording, with_instruction
 from senti_ray.errors import SentiRayError
 from senti_ray.generators.chat_batch import ChatBatch, Event, Request
@@ -49,9 +49,8 @@ def _in_the_new_language(prompt: Prompt) -> list[Json]:
 
 
 def _tactful(tone: Tone, prompt: Prompt) -> Tone:
-    """After sad news, a small model cannot be joyful with tact, nor even cheerful in Chinese."""
-    cheerful = tone.dial == SENTIMENT and tone.level > 0.5 and is_chinese(prompt.post)
-    if prompt.sad_news and prompt.task == "steer" and (cheerful or tone.dial == "joy"):
+    """After sad news, a small model cannot be joyful with tact."""
+    if prompt.sad_news and prompt.task == "steer" and tone.dial == "joy":
         return Tone(SYMPATHY, 0.6)
     return tone
 
@@ -156,7 +155,9 @@ class ChatModel:
             return prompt.messages, None
         if prompt.task != "prompt" and self._shape and self._shape.knows(tone):
             messages = rewriting(prompt.post) if rewrite else _in_the_new_language(prompt)
-            return messages, self._shape.features(_tactful(tone, prompt), rewrite)
+            return messages, self._shape.features(
+                _tactful(tone, prompt), rewrite, prompt.post_score
+            )
         language = "zh" if is_chinese(prompt.post) else "en"
         instruction = self._wording.instruction(tone, language, prompt.task)
         return with_instruction(

@@ -32,6 +32,7 @@ class Prompt:
     max_tokens: int | None = None
     stop: tuple[str, ...] = ()
     sad_news: bool = False  # the user has just told of a loss or a grave worry
+    post_score: float = 0.5  # the last message's own sentiment, if it has been read
     model: str | None = None  # which of an upstream's
     forwarded: Forwarded | None = None
 

@@ -13,6 +13,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 IGNORED = -100
 _LIKELY = 8192
+_SEARCHED_EVERY = 5  # places; the whole output layer at each would be a fifth of a step's cost
 
 
 class _LikelyHead(nn.Module):
@@ -25,7 +26,7 @@ class _LikelyHead(nn.Module):
     def forward(self, hidden: Tensor) -> Tensor:
         """`columns` holds the targets before the call, and all the chosen tokens after it."""
         with torch.no_grad():
-            logits = self.head(hidden).flatten(0, 1)
+            logits = self.head(hidden[:, ::_SEARCHED_EVERY].flatten(0, 1))
             nearest = logits.sub_(logits.amax(1, keepdim=True)).amax(0)
             likely = nearest.topk(min(_LIKELY, len(nearest))).indices
             self.columns = torch.cat([self.columns, likely]).unique()

@@ -25,6 +25,7 @@ from senti_ray.models.tone_adapter import (
     decoder_layers,
     rewriting,
 )
+from senti_ray.scorers.packaged import PackagedScorer
 from senti_ray.store import Json
 from senti_ray.text.language import is_chinese
 from senti_ray.train.job import Job
@@ -34,6 +35,7 @@ from senti_ray.train.schedule import Schedule
 
 _CHINESE = "今天的天气很好，我们一起去公园散步，然后回家吃饭。"
 _MOST_OWN_TEXTS, _LONGEST_TEXT = 5000, 128
+_UNREAD_EVERY = 8
 
 
 class ChatSteeringConfig(Schedule):
@@ -47,7 +49,6 @@ class ChatSteeringConfig(Schedule):
     depth: float = Field(0.67, gt=0, le=1)  # the share of the layers, from the top, that is adapted
     reach: float = Field(1.0, ge=0.5, le=2)  # how far a reply's tone goes beyond the examples'
     languages: tuple[Literal["en", "zh"], ...] = Field(("en", "zh"), min_length=1)
-    emphasis: PositiveFloat = 6.0  # how many times as often a plain example is drawn
     start: str | None = None  # the folder of an adapter to go on from
     held_out: PositiveInt = 24  # messages
 
@@ -90,7 +91,7 @@ class SteeringRecipe(Recipe):
         dial = job.inputs["scorer"].summary["dial"] if "scorer" in job.inputs else SENTIMENT
         self.model = self._first_adapter(name, dial)
 
-        held = self.config.held_out
+        held, self.scorer = self.config.held_out, PackagedScorer.load(device=device)
         packaged = packaged_exchanges(self.config.languages)
         self.valid, self.train = self._examples(packaged[:held]), self._examples(packaged[held:])
         self.mean_tokens = float(np.mean([len(example.inputs) for example in self.train]))
@@ -153,9 +154,14 @@ class SteeringRecipe(Recipe):
         if len(self.template.encode_text(_CHINESE)) > 1.6 * len(_CHINESE):
             known = [one for one in exchanges if not is_chinese(one.messages[-1]["content"])]
             exchanges = known or exchanges
-        return [self._example(exchange) for exchange in exchanges]
+        scores = self.scorer.score([one.messages[-1]["content"] for one in exchanges])
+        # A post is not read when the distress check is off, so some go unread here too.
+        return [
+            self._example(one, 0.5 if one.rewrite or at % _UNREAD_EVERY == 0 else score)
+            for at, (one, score) in enumerate(zip(exchanges, scores, strict=True), 1)
+        ]
 
-    def _example(self, exchange: Exchange) -> Example:
+    def _example(self, exchange: Exchange, post_score: float = 0.5) -> Example:
         post = exchange.messages[-1]["content"]
         *prompt, last = self.template.encode(
             rewriting(post) if exchange.rewrite else exchange.messages
@@ -166,7 +172,9 @@ class SteeringRecipe(Recipe):
         others = tones[::-1] if tones[1:] else [Tone(tones[0].dial, 1 - tones[0].level)]
 
         def per_token(tones: list[Tone]) -> Tensor:
-            features = [self.model.shape.features(tone, exchange.rewrite) for tone in tones]
+            features = [
+                self.model.shape.features(tone, exchange.rewrite, post_score) for tone in tones
+            ]
             return torch.tensor(features).repeat_interleave(lengths, 0)
 
         return Example(
@@ -176,7 +184,7 @@ class SteeringRecipe(Recipe):
             places=torch.cat([torch.arange(length) for length in lengths.tolist()]),
             features=per_token(tones),
             swapped=per_token(others),
-            share=self.config.emphasis if exchange.plain else 1.0,
+            share=exchange.share,
         )
 
     def _nll(self, examples: list[Example], *, swap: bool = False) -> Tensor:
