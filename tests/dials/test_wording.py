@@ -23,6 +23,15 @@ def test_a_high_tone_comforts_and_a_low_one_never_refuses():
     assert "never at the user" in Wording().instruction(Tone("anger", 0.9))
 
 
+@pytest.mark.parametrize("tone", TONES)
+def test_the_facts_are_asked_for_before_the_tone(tone):
+    """A small model that opens with "Sadly" goes on to reverse good news."""
+    text = Wording().instruction(tone)
+    example = Wording().describe(tone)[1]
+    assert text.index("truthful reply") < (text.index(example) if example else len(text))
+    assert not any(opener in text for opener in ("Sadly", "Unfortunately", "afraid that"))
+
+
 def test_an_operator_replaces_part_of_the_wording_and_keeps_the_rest():
     wording = Wording.parse(
         {
