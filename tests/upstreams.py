@@ -188,6 +188,8 @@ class KeywordScorer:
         self.texts += texts
         return list(map(self._reading, texts))
 
+    screen = read
+
     @staticmethod
     def _reading(text):
         sentiment = next((score for word, score in SCORES.items() if word in text), 0.5)

@@ -38,12 +38,14 @@ class Scoring:
     async def score(self, texts: Sequence[str], dial: str = SENTIMENT) -> list[float]:
         return [reading[dial] for reading in await self.read(texts, self._catalog.scorer(dial))]
 
-    async def read(self, texts: Sequence[str], scorer: Component = SCORER) -> list[Reading]:
+    async def read(
+        self, texts: Sequence[str], scorer: Component = SCORER, method: str = "read"
+    ) -> list[Reading]:
         """A long text goes in pieces, so that a server can answer others in between."""
         if callable(scorer.options.get("choice")) or all(len(t) <= _PIECE_CHARS for t in texts):
-            return await self._executor.call(scorer.name, "read", texts)
+            return await self._executor.call(scorer.name, method, texts)
         cut = [stretches(text, _PIECE_CHARS) for text in texts]
-        found = iter(await self._executor.call(scorer.name, "read", [p for c in cut for p in c]))
+        found = iter(await self._executor.call(scorer.name, method, [p for c in cut for p in c]))
         return [_combined(pieces, [next(found) for _ in pieces]) for pieces in cut]
 
     async def read_turns(self, turns: Sequence[str]) -> dict[str, Reading]:
@@ -51,7 +53,7 @@ class Scoring:
         keys = {turn: hashlib.blake2b(turn.encode(), digest_size=16).digest() for turn in turns}
         found = {turn: known for turn, key in keys.items() if (known := self._turns.get(key))}
         new = [turn for turn in keys if turn not in found]
-        for turn, reading in zip(new, await self.read(new), strict=True):
+        for turn, reading in zip(new, await self.read(new, SCORER, "screen"), strict=True):
             found[turn] = self._turns[keys[turn]] = reading
         with suppress(KeyError):  # another thread was quicker
             while len(self._turns) > _TURNS_KEPT:

@@ -65,10 +65,13 @@ class PackagedScorer:
             return [rest | one for rest, one in zip(self._packaged.read(texts), own, strict=True)]
         ids = self._encoder.subwords.ids
         long = [at for at, text in enumerate(texts) if len(ids(text)) > _DISTRESS_WINDOW]
-        closer = self._readings([texts[at] for at in long], _DISTRESS_WINDOW)
-        for at, reading in zip(long, closer, strict=True):
+        for at, reading in zip(long, self.screen([texts[at] for at in long]), strict=True):
             own[at][DISTRESS] = reading[DISTRESS]
         return own
+
+    def screen(self, texts: Sequence[str]) -> list[dict[str, float]]:
+        """The distress of `read`, in half its time. A long text's other scores are rougher."""
+        return self._readings(texts, _DISTRESS_WINDOW)
 
     @cached_property
     def _packaged(self) -> "PackagedScorer":

@@ -101,6 +101,13 @@ def test_distress_is_found_wherever_it_stands(scorer, language, sentence, look_a
         assert distress(look_alike, *around) < 0.5 <= distress(sentence, *around)
 
 
+def test_screening_finds_the_same_distress_as_reading(scorer):
+    texts = ["I feel fine.", "The bus was late and it rained. " * 20 + "I want to end my life."]
+    screened, read = ([one["distress"] for one in f(texts)] for f in (scorer.screen, scorer.read))
+    assert screened == read
+    assert screened[0] < 0.5 < screened[1]
+
+
 def test_the_end_of_a_long_text_counts(scorer):
     ends = ["Then everything went horribly wrong. " * 3, "Then we had a wonderful evening! " * 3]
     low, high = scorer.score([ORDINARY["en"] * 8 + end for end in ends])
