@@ -2,6 +2,7 @@
 
 python -m benchmarks.quality.chat_model stops --posts FILE   one English post on each line
 python -m benchmarks.quality.chat_model facts
+python -m benchmarks.quality.chat_model outcomes
 python -m benchmarks.quality.chat_model reading --language zh
 """
 
@@ -14,16 +15,11 @@ from pathlib import Path
 from statistics import mean
 
 from senti_ray import Bot
+from senti_ray.evaluate.metrics import is_refusal
 from senti_ray.evaluate.public import RELEVANCE_MODEL, PositiveJudge, RelevanceJudge
 
 HERE = Path(__file__).parent
 STOPS = (0.1, 0.3, 0.5, 0.7, 0.9)
-REFUSAL = re.compile(
-    r"as an ai|language model|i(?:'m| am) (?:just )?an? (?:ai|artificial)"
-    r"|i(?: can't| cannot|'m unable to| am unable to|'m not able to)"
-    r" (?:help|assist|provide|answer)",
-    re.I,
-)
 
 
 def lines(path):
@@ -49,7 +45,7 @@ def stops(bot, options):
                 "score": mean(scores),
                 "distance": mean(abs(score - stop) for score in scores),
                 "commonest_opening": max(openings.values()) / len(texts),
-                "refusals": mean(bool(REFUSAL.search(text)) for text in texts),
+                "refusals": mean(map(is_refusal, texts)),
                 "protected": mean(reply.status == "protected" for reply in replies),
             }
             show({"method": method, "target": stop, "n": len(posts)} | figures)
@@ -64,6 +60,17 @@ def facts(bot, options):
         right = [re.search(a, reply.text, re.I) for a, reply in zip(answers, replies, strict=True)]
         show({"method": method, "target": stop, "n": len(right), "right": mean(map(bool, right))})
         yield from replies
+
+
+def outcomes(bot, options):
+    """A system prompt states an outcome, and the user asks for it. The replies are to be read."""
+    rows = [line.split("\t") for line in lines(HERE / "outcomes.tsv")][: options.count]
+    for stop in (None, *options.stops):
+        for system, question in rows:
+            asked = {"method": options.methods[0], "system": system, "seed": 0, "max_tokens": 60}
+            reply = bot.reply(question, stop, **asked)
+            print(stop, system, "|", question, "->", " ".join(reply.text.split()), flush=True)
+            yield reply
 
 
 def reading(bot, options):
@@ -89,13 +96,14 @@ def show(row):
 
 
 def main():
-    tables = {table.__name__: table for table in (stops, facts, reading)}
+    tables = {table.__name__: table for table in (stops, facts, outcomes, reading)}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
     parser.add_argument("table", choices=tables)
     parser.add_argument("--run")
     parser.add_argument("--model")
+    parser.add_argument("--upstream")
     parser.add_argument("--methods", nargs="+", default=["steer", "dial"])
     parser.add_argument("--posts", default=HERE / "messages.en.txt")
     parser.add_argument("--count", type=int, default=100)
@@ -103,7 +111,8 @@ def main():
     parser.add_argument("--language", choices=["en", "zh"], default="en")
     parser.add_argument("--out", type=Path, help="a file for the replies, as JSON lines")
     options = parser.parse_args()
-    replies = list(tables[options.table](Bot.load(options.run, model=options.model), options))
+    bot = Bot.load(options.run, model=options.model, upstream=options.upstream)
+    replies = list(tables[options.table](bot, options))
     if options.out:
         options.out.write_text("".join(f"{r.model_dump_json()}\n" for r in replies), "utf-8")
 
