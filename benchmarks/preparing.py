@@ -9,6 +9,7 @@ import time
 from senti_ray.data.prepare import CorpusConfig, prepare_corpus
 from senti_ray.data.sources import DataFile
 from senti_ray.data.synthetic import synthetic_sources
+from senti_ray.scorers.packaged import PackagedScorer
 
 
 def _write(bench, language, count):
@@ -57,4 +58,4 @@ def ten_times_the_pairs(bench):
 
 if __name__ == "__main__":
     files = [DataFile.at(sys.argv[1], "dialogues"), DataFile.at(sys.argv[2], "sentiment")]
-    prepare_corpus(files, CorpusConfig(), starter=None)
+    prepare_corpus(files, CorpusConfig(), lambda texts: PackagedScorer.load().score(texts))
