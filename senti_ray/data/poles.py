@@ -12,12 +12,15 @@ from senti_ray.data.scores import scored
 from senti_ray.errors import SentiRayError
 from senti_ray.settings import Settings
 from senti_ray.store import Artifact, Product
-from senti_ray.text.lexicon import polarity
+from senti_ray.text.lexicon import Lexicon, polarity
 
 
-class PolesConfig(Settings):
+class Pairing(Settings):
     min_tokens: NonNegativeInt = 3
     max_per_post: PositiveInt = 10
+
+
+class PolesConfig(Pairing):
     # Triples are used when they hold at least this share of the replies that have a label.
     min_triple_share: float = Field(0.25, ge=0, le=1)
     confidence: float = Field(0.85, gt=0.5, lt=1)  # for the classifier's labels
@@ -31,6 +34,15 @@ def triples(
     for row in rng.permutation(np.flatnonzero(signs)).tolist():
         sides[posts[row]][int(signs[row] < 0)].append(row)
     return [pair for both in sides.values() for pair in list(zip(*both, strict=False))[:cap]]
+
+
+def in_triples(pairs: pa.Table, lexicon: Lexicon, config: Pairing) -> pa.Table:
+    """Paper B's corpus: the pairs whose reply has an opposite one to the same post."""
+    replies = word_lists(pairs, "response_words")
+    signs = [polarity(reply, lexicon) * (len(reply) >= config.min_tokens) for reply in replies]
+    posts, rng = pairs["post_words"].to_pylist(), np.random.default_rng(0)
+    found = triples(posts, signs, config.max_per_post, rng)
+    return pairs.take(np.sort(np.array(found, np.int64), axis=None))
 
 
 def build_poles(corpus: Corpus, scores: Artifact, config: PolesConfig, seed: int) -> Product:

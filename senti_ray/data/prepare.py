@@ -17,6 +17,7 @@ from senti_ray.data.cleaning import Cleaner
 from senti_ray.data.corpus import LABELLED, PAIRS, select, to_parquet
 from senti_ray.data.corpus_language import corpus_language
 from senti_ray.data.formats.word_files import dictionary_words
+from senti_ray.data.poles import Pairing, in_triples
 from senti_ray.data.readers import CHUNK_ROWS, Reading, Source
 from senti_ray.data.sources import DataFile
 from senti_ray.data.stand_in_labels import ScoreTexts, labelled_by_lexicon, labelled_by_scorer
@@ -47,6 +48,7 @@ class CorpusConfig(Reading):
     valid_share: float = Field(0.03, gt=0, le=0.3)
     test_share: float = Field(0.05, gt=0, le=0.3)
     user_dictionary: Annotated[str, AfterValidator(os.path.abspath)] | None = None
+    triples: Pairing | None = None  # set, every model and the test posts have only those
 
 
 def _spread(column: pa.ChunkedArray, count: int) -> list[str]:
@@ -89,19 +91,22 @@ def _vocabulary(
     return vocabulary.with_forms_from(_spread(voice, _FORM_SAMPLE))
 
 
-def _ids(column: pa.ChunkedArray, vocabulary: Vocabulary) -> pa.Array:
+def token_ids(column: pa.ChunkedArray, vocabulary: Vocabulary) -> pa.Array:
     return pa.array(map(vocabulary.encode_words, _lines(column)), pa.list_(pa.int32()))
 
 
 def _encoded(
-    pairs: pa.Table, source: Source, vocabulary: Vocabulary, config: CorpusConfig
+    pairs: pa.Table, source: Source, vocabulary: Vocabulary, config: CorpusConfig, lexicon: Lexicon
 ) -> pa.Table:
     """Overlong pairs are left out, since cutting a reply short would teach false endings."""
     for side, name in (("response", "reply"), ("post", "post")):
-        ids, limit = _ids(pairs[f"{side}_words"], vocabulary), f"max_{name}_tokens"
+        ids, limit = token_ids(pairs[f"{side}_words"], vocabulary), f"max_{name}_tokens"
         fits = pc.less_equal(ids.value_lengths(), getattr(config, limit))
         source.skipped.update({f"{name} longer than corpus.{limit}": fits.false_count})
         pairs = pairs.append_column(f"{side}_ids", ids).filter(fits)
+    if config.triples:
+        before, pairs = len(pairs), in_triples(pairs, lexicon, config.triples)
+        source.skipped.update({"in no triple (corpus.triples)": before - len(pairs)})
     return pairs.select(PAIRS.names)
 
 
@@ -158,6 +163,8 @@ def prepare_corpus(
     official += [None] * (len(dialogues) - len(official))
     rows_read = [len(source.table) + source.skipped.total() for source in sources]
     lexicon = lexicon_from(source for source in sources if source.kind == "lexicon")
+    if config.triples and not lexicon:
+        raise SentiRayError("corpus.triples pairs replies by their words; add --lexicon FILE")
 
     cleaner = Cleaner(language, config.valid_share, config.test_share)
     cleaned = cleaner.pairs(dialogues, official)
@@ -175,9 +182,12 @@ def prepare_corpus(
     del cleaner
 
     vocabulary = _vocabulary(pairs, labelled, language, config, lexicon)
-    encoded = (_encoded(*both, vocabulary, config) for both in zip(cleaned, dialogues, strict=True))
+    encoded = (
+        _encoded(*both, vocabulary, config, lexicon)
+        for both in zip(cleaned, dialogues, strict=True)
+    )
     pairs = pa.concat_tables([PAIRS.empty_table(), *encoded])
-    labelled = labelled.append_column("ids", _ids(labelled["words"], vocabulary))
+    labelled = labelled.append_column("ids", token_ids(labelled["words"], vocabulary))
     if dialogues:
         _require_pairs(pairs, dialogues)
     _require_labels(labelled)

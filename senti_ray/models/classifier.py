@@ -12,7 +12,14 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from senti_ray.models.batching import in_batches
-from senti_ray.models.layers import BiGRU, RecurrentShape, dropout, masked_max, masked_mean
+from senti_ray.models.layers import (
+    PaperForm,
+    RecurrentShape,
+    dropout,
+    encoder_for,
+    masked_max,
+    masked_mean,
+)
 from senti_ray.models.model import Model
 from senti_ray.text.language import Language, has_han
 from senti_ray.text.tokens import Unit, words
@@ -25,7 +32,7 @@ _MAX_SPELT_LENGTH = 30
 _POLAR_WORD = 0.3  # such a word's own score lies this far from 0.5
 
 
-class ClassifierShape(RecurrentShape):
+class ClassifierShape(PaperForm, RecurrentShape):
     encoder: Literal["cnn", "gru_last", "gru_avg"] = "gru_avg"
     unit: Unit = "word"
     dropout: float = Field(0.3, ge=0, lt=1)
@@ -49,11 +56,12 @@ def _tokens(text_words: Words, unit: Unit) -> list[str]:
 
 
 def gram_vocabulary(
-    texts: Iterable[Words], language: Language, unit: Unit, size: int
+    texts: Iterable[Words], language: Language, unit: Unit, size: int, *, spelt: bool = True
 ) -> Vocabulary:
+    """Unless `spelt`, it holds only whole tokens, and so each has one plain embedding."""
     counts: Counter[str] = Counter()
     for token, count in Counter(chain.from_iterable(_tokens(t, unit) for t in texts)).items():
-        for gram in _grams(token):
+        for gram in _grams(token)[: None if spelt else 1]:
             counts[gram] += count
     return Vocabulary(language, [gram for gram, count in counts.most_common(size) if count > 1])
 
@@ -73,7 +81,7 @@ class Classifier(Model):
         if shape.encoder == "cnn":
             self.filters = nn.ModuleList(nn.Conv1d(E, H, n, padding=n - 1) for n in (3, 4, 5))
         else:
-            self.gru = BiGRU(E, H, shape.layers)
+            self.gru = encoder_for(shape, one_way=shape.paper_form)
         self.output = nn.Linear(3 * H if shape.encoder == "cnn" else H, 1)
         self.register_buffer("temperature", torch.ones(()))
         known = vocabulary.ids

@@ -7,16 +7,17 @@ import torch
 from pydantic import PositiveInt
 from torch import Tensor, nn
 
-from senti_ray.models.layers import RecurrentShape
+from senti_ray.models.layers import PaperForm, RecurrentShape, Switch
 from senti_ray.models.model import Model
 from senti_ray.models.translators import AlignedTranslator, Sentences, Seq2SeqTranslator, Translator
 from senti_ray.text.vocabulary import EOS, PAD, Vocabulary
 
 
-class CycleGanShape(RecurrentShape):
+class CycleGanShape(PaperForm, RecurrentShape):
     translator: Literal["aligned", "seq2seq"] = "aligned"
     max_tokens: PositiveInt = 24
     common_words: PositiveInt = 2560  # those that an aligned translator may write
+    single_output: Switch = None  # one translation, taken as it comes
 
 
 class CycleGan(Model):
@@ -42,7 +43,7 @@ class CycleGan(Model):
     def _translator(self) -> Translator:
         if self.shape.translator == "aligned":
             return AlignedTranslator(self.shape, self.shape.common_words)
-        return Seq2SeqTranslator(self.shape, self.shape.max_tokens)
+        return Seq2SeqTranslator(self.shape, self.shape.max_tokens, one_way=self.shape.paper_form)
 
 
 class Critic(nn.Module):

@@ -1,11 +1,12 @@
 """Pieces shared by the models."""
 
 from collections.abc import Callable, Sequence
-from typing import Self
+from itertools import pairwise
+from typing import Annotated, Self
 
 import torch
 import torch.nn.functional as F
-from pydantic import Field, PositiveInt
+from pydantic import AfterValidator, Field, PositiveInt
 from torch import Tensor, nn
 
 from senti_ray.models.quick_layers import Linear
@@ -14,12 +15,19 @@ from senti_ray.text.vocabulary import BOS, EOS, PAD
 
 SENTIMENT_FEATURES = 4
 
+# Off is held as None, so that a stage that was stored without the setting is not stale.
+Switch = Annotated[bool | None, AfterValidator(lambda on: on or None)]
+
 
 class RecurrentShape(Settings):
     embedding: PositiveInt = 256
     hidden: int = Field(256, ge=2, multiple_of=2)
     layers: PositiveInt = 1
     dropout: float = Field(0.1, ge=0, lt=1)
+
+
+class PaperForm(Settings):
+    paper_form: Switch = None  # as the papers describe it, and not as is quickest to train
 
 
 def pad(sequences: Sequence[Sequence[int]], device: torch.device) -> Tensor:
@@ -62,10 +70,13 @@ def sentiment_features(sentiment: Tensor) -> Tensor:
     return torch.stack([x * 0 + 1, x, x**2, x**3], -1).nan_to_num()
 
 
-def embedding_table(size: int, width: int) -> nn.Embedding:
-    """Small enough at the start to serve as output weights too."""
+def embedding_table(size: int, width: int, *, input_only: bool | None = False) -> nn.Embedding:
+    """Small enough at the start to serve as output weights too.
+
+    One that is `input_only` starts larger, or its signal fades in a deep encoder.
+    """
     table = nn.Embedding(size, width)
-    nn.init.normal_(table.weight, std=0.1)
+    nn.init.normal_(table.weight, std=1 if input_only else 0.1)
     return table
 
 
@@ -108,6 +119,33 @@ class BiGRU(nn.Module):
         backward = flipped(self.backward(flipped(vectors))[0])
         final = torch.cat([onward[rows, last], backward[:, 0]], -1)
         return torch.cat([onward, backward], -1), final
+
+
+class StackedGRU(nn.Module):
+    """Reads one way, through a layer of each width."""
+
+    def __init__(self, inputs: int, widths: Sequence[int]) -> None:
+        super().__init__()
+        self.layers = nn.ModuleList(GRU(*sizes) for sizes in pairwise([inputs, *widths]))
+
+    def forward(self, vectors: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+        """[B, T, E], [B, T] -> the top layer's states [B, T, H], and its final one [B, H]."""
+        states, finals = self.with_every_final(vectors, mask)
+        return states, finals[-1]
+
+    def with_every_final(self, vectors: Tensor, mask: Tensor) -> tuple[Tensor, list[Tensor]]:
+        rows, last = torch.arange(len(mask), device=mask.device), mask.sum(1) - 1
+        finals = []
+        for layer in self.layers:
+            vectors = layer(vectors)[0]
+            finals.append(vectors[rows, last])
+        return vectors, finals
+
+
+def encoder_for(shape: RecurrentShape, *, one_way: bool | None) -> BiGRU | StackedGRU:
+    if one_way:
+        return StackedGRU(shape.embedding, [shape.hidden] * shape.layers)
+    return BiGRU(shape.embedding, shape.hidden, shape.layers)
 
 
 def attend(queries: Tensor, memory: Tensor, mask: Tensor) -> Tensor:
@@ -176,6 +214,10 @@ class WordSoftmax(nn.Module):
         log_probs = first.new_zeros(len(targets)).index_add(0, real, first)
         return log_probs.index_add(0, rare, second).view(mask.shape)
 
+    def common_logits(self, features: Tensor, weight: Tensor) -> Tensor:
+        """[N, E] -> [N, common]"""
+        return features @ weight[: self.common].T + self.bias[: self.common]
+
     def _parameters_of(self, level: int, weight: Tensor) -> tuple[Tensor, Tensor]:
         if level:
             return weight[self.common :], self.bias[self.common :]
@@ -190,6 +232,36 @@ class WordSoftmax(nn.Module):
         else:
             logits = F.linear(features, *self._parameters_of(level, weight))
         return logits.log_softmax(-1, torch.float32)
+
+
+class FlatSoftmax(nn.Module):
+    """The papers' one linear layer and softmax. It is never tied, so it ignores `weight`."""
+
+    def __init__(self, size: int, width: int) -> None:
+        super().__init__()
+        self.common, self.linear = size, nn.Linear(width, size)
+
+    def quicken(self, linear: Linear, weight: Tensor, *, bounded: bool = False) -> None:
+        """Its layer has been swapped already, with the model's others."""
+
+    def forward(self, features: Tensor, weight: Tensor) -> Tensor:
+        return self.common_logits(features, weight).log_softmax(-1, torch.float32)
+
+    def contenders(self, features: Tensor, weight: Tensor, open_to: Tensor, count: int) -> Tensor:
+        return self.forward(features, weight)
+
+    def token_log_probs(self, features: Tensor, weight: Tensor, targets: Tensor) -> Tensor:
+        mask = targets != PAD
+        found = self.forward(features[mask], weight).gather(1, targets[mask][:, None])[:, 0]
+        return found.new_zeros(mask.shape).index_put((mask,), found)
+
+    def common_logits(self, features: Tensor, weight: Tensor) -> Tensor:
+        logits: Tensor = self.linear(features)
+        return logits
+
+
+def softmax_for(shape: PaperForm, size: int, width: int) -> WordSoftmax | FlatSoftmax:
+    return (FlatSoftmax if shape.paper_form else WordSoftmax)(size, width)
 
 
 def per_token(token_log_probs: Tensor, ids: Tensor) -> Tensor:

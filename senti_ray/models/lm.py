@@ -10,20 +10,21 @@ from senti_ray.models.batching import in_batches
 from senti_ray.models.layers import (
     GRU,
     SENTIMENT_FEATURES,
+    PaperForm,
     RecurrentShape,
-    WordSoftmax,
     dropout,
     embedding_table,
     pad,
     sentiment_features,
     shift_right,
+    softmax_for,
 )
 from senti_ray.models.model import Model
 from senti_ray.models.quick_layers import Linear
 from senti_ray.text.vocabulary import Vocabulary
 
 
-class LanguageModelShape(RecurrentShape):
+class LanguageModelShape(PaperForm, RecurrentShape):
     conditioned: bool = False  # on the sentence's sentiment
 
 
@@ -33,12 +34,15 @@ class LanguageModel(Model):
     def __init__(self, shape: LanguageModelShape, vocabulary: Vocabulary) -> None:
         super().__init__(shape, vocabulary)
         self.shape = shape
-        self.embedding = embedding_table(len(vocabulary), shape.embedding)
+        self.embedding = embedding_table(
+            len(vocabulary), shape.embedding, input_only=shape.paper_form
+        )
         self.gru = GRU(shape.embedding, shape.hidden, shape.layers)
-        self.project = nn.Linear(shape.hidden, shape.embedding)
-        self.softmax = WordSoftmax(len(vocabulary), shape.embedding)
+        width = shape.hidden if shape.paper_form else shape.embedding
+        self.project = nn.Identity() if shape.paper_form else nn.Linear(shape.hidden, width)
+        self.softmax = softmax_for(shape, len(vocabulary), width)
         if shape.conditioned:
-            self.leaning = nn.Parameter(torch.zeros(SENTIMENT_FEATURES, 2 * shape.embedding))
+            self.leaning = nn.Parameter(torch.zeros(SENTIMENT_FEATURES, shape.embedding + width))
 
     def quicken(self, linear: Linear) -> None:
         super().quicken(linear)
@@ -49,9 +53,8 @@ class LanguageModel(Model):
         at_input: Tensor | float = 0.0
         at_output: Tensor | float = 0.0
         if self.shape.conditioned:
-            at_input, at_output = (sentiment_features(sentiment) @ self.leaning)[:, None].chunk(
-                2, -1
-            )
+            both = (sentiment_features(sentiment) @ self.leaning)[:, None]
+            at_input, at_output = both.tensor_split([self.shape.embedding], -1)
         inputs = dropout(self.embedding(shift_right(ids)), self.shape.dropout, self.training)
         features = self.project(self.gru(inputs + at_input)[0]) + at_output
         return self.softmax.token_log_probs(features, self.embedding.weight, ids)

@@ -11,12 +11,15 @@ from senti_ray.models.decoding import State, Step
 from senti_ray.models.layers import (
     GRU,
     SENTIMENT_FEATURES,
-    BiGRU,
+    FlatSoftmax,
+    PaperForm,
     RecurrentShape,
+    StackedGRU,
     WordSoftmax,
     attend,
     dropout,
     embedding_table,
+    encoder_for,
     sentiment_features,
     shift_right,
 )
@@ -27,7 +30,7 @@ from senti_ray.text.vocabulary import EOS, PAD, Vocabulary
 Control = Literal["none", "persona", "tagged", "dual"]
 
 
-class Seq2SeqShape(RecurrentShape):
+class Seq2SeqShape(PaperForm, RecurrentShape):
     control: Control = "none"
     max_tokens: PositiveInt
 
@@ -54,12 +57,12 @@ class Decoder(nn.Module):
         if shape.control == "dual":
             self.own_output = nn.Parameter(embedding_table(size, E).weight.detach())
 
-    def first_state(self, final: Tensor, sentiment: Tensor) -> Tensor:
-        """[B, H] -> [B, layers, H]"""
+    def first_state(self, memory: Tensor, final: Tensor, mask: Tensor, sentiment: Tensor) -> State:
         state: Tensor = self.bridge(final)
         if self.shape.control == "tagged":
             state = state + self.tags[(sentiment > 0.5).long()]
-        return state.tanh().view(len(final), self.shape.layers, -1)
+        hidden = state.tanh().view(len(final), self.shape.layers, -1)
+        return hidden, memory, mask, *self.leanings(sentiment)
 
     def leanings(self, sentiment: Tensor) -> State:
         """What a persona adds to every input and to every output: [B] -> [B, 1, E] twice."""
@@ -78,16 +81,62 @@ class Decoder(nn.Module):
         return features, (hidden.transpose(0, 1), *state[1:])
 
 
+class PaperDecoder(nn.Module):
+    """d_t = GRU([embed(y_(t-1)); c_t; a persona's score], d_(t-1)), one position at a time.
+
+    c_t is Bahdanau's additive attention of d_(t-1) over the post, and d_t feeds the softmax.
+    """
+
+    def __init__(self, shape: Seq2SeqShape, size: int) -> None:
+        super().__init__()
+        self.shape = shape
+        E, H = shape.embedding, shape.hidden
+        self.gru = GRU(E + H + (shape.control == "persona"), H, shape.layers)
+        self.query, self.key = nn.Linear(H, H, bias=False), nn.Linear(H, H)
+        self.energy = nn.Linear(H, 1, bias=False)
+        self.softmax = FlatSoftmax(size, H)
+        if shape.control == "tagged":
+            self.tags = nn.Sequential(nn.Embedding(2, E), nn.Linear(E, H))
+            self.bridge = nn.Linear(2 * H, H)
+
+    def first_state(self, memory: Tensor, final: Tensor, mask: Tensor, sentiment: Tensor) -> State:
+        """`final` [B, layers, H] has each encoder layer's last state."""
+        if self.shape.control == "tagged":
+            tag = self.tags((sentiment > 0.5).long())[:, None].expand_as(final)
+            final = self.bridge(torch.cat([final, tag], -1)).tanh()
+        score = [sentiment.nan_to_num(0.5)[:, None, None]] * (self.shape.control == "persona")
+        return final, memory, self.key(memory), mask, *score
+
+    def forward(self, inputs: Tensor, state: State) -> tuple[Tensor, State]:
+        """Embedded inputs [B, T, E] -> output features [B, T, H]."""
+        hidden, memory, keys, mask, *score = state
+        hidden, outputs = hidden.transpose(0, 1).contiguous(), []
+        for word in inputs.split(1, 1):
+            energies = self.energy((keys + self.query(hidden[-1])[:, None]).tanh()).mT
+            context = energies.where(mask[:, None], -torch.inf).softmax(-1) @ memory
+            joined = torch.cat([word, context, *score], -1)
+            output, hidden = self.gru(joined, hidden.to(joined.dtype))
+            outputs.append(output)
+        features = dropout(torch.cat(outputs, 1), self.shape.dropout, self.training)
+        return features, (hidden.transpose(0, 1), *state[1:])
+
+
+AnyDecoder = Decoder | PaperDecoder
+
+
 class Seq2Seq(Model):
     Shape = Seq2SeqShape
 
     def __init__(self, shape: Seq2SeqShape, vocabulary: Vocabulary) -> None:
         super().__init__(shape, vocabulary)
         self.shape = shape
-        self.embedding = embedding_table(len(vocabulary), shape.embedding)
-        self.encoder = BiGRU(shape.embedding, shape.hidden, shape.layers)
-        self._decoders = [
-            Decoder(shape, len(vocabulary)) for _ in range(2 if shape.control == "dual" else 1)
+        self.embedding = embedding_table(
+            len(vocabulary), shape.embedding, input_only=shape.paper_form
+        )
+        self.encoder = encoder_for(shape, one_way=shape.paper_form)
+        kind = PaperDecoder if shape.paper_form else Decoder
+        self._decoders: list[AnyDecoder] = [
+            kind(shape, len(vocabulary)) for _ in range(2 if shape.control == "dual" else 1)
         ]
         self.decoders = nn.ModuleList(self._decoders)  # for dual: negative, positive
 
@@ -98,7 +147,7 @@ class Seq2Seq(Model):
         for decoder in self._decoders:
             decoder.load_state_dict(base.decoders[0].state_dict(), strict=False)
             if self.shape.control == "dual":
-                decoder.own_output.copy_(base.embedding.weight)
+                self._output_weight(decoder).copy_(base.embedding.weight)
 
     def quicken(self, linear: Linear) -> None:
         super().quicken(linear)
@@ -158,22 +207,28 @@ class Seq2Seq(Model):
 
         return step, (allowed, *self._encode(decoder, posts, sentiment))
 
-    def _shared_decoder(self, sentiment: Tensor) -> Decoder:
+    def _shared_decoder(self, sentiment: Tensor) -> AnyDecoder:
         (index,) = set(self.decoder_index(sentiment).tolist())
         return self._decoders[int(index)]
 
-    def _output_weight(self, decoder: Decoder) -> Tensor:
-        return decoder.own_output if self.shape.control == "dual" else self.embedding.weight
+    def _output_weight(self, decoder: AnyDecoder) -> Tensor:
+        if isinstance(decoder, Decoder) and self.shape.control == "dual":
+            return decoder.own_output
+        return self.embedding.weight
 
     def _embed(self, ids: Tensor) -> Tensor:
         return dropout(self.embedding(ids), self.shape.dropout, self.training)
 
-    def _encode(self, decoder: Decoder, posts: Tensor, sentiment: Tensor) -> State:
+    def _encode(self, decoder: AnyDecoder, posts: Tensor, sentiment: Tensor) -> State:
         mask = posts != PAD
-        memory, final = self.encoder(self._embed(posts), mask)
+        if isinstance(self.encoder, StackedGRU):
+            memory, finals = self.encoder.with_every_final(self._embed(posts), mask)
+            final = torch.stack(finals, 1)
+        else:
+            memory, final = self.encoder(self._embed(posts), mask)
         if (each := len(sentiment) // len(posts)) > 1:
             memory, final, mask = (t.repeat_interleave(each, 0) for t in (memory, final, mask))
-        return decoder.first_state(final, sentiment), memory, mask, *decoder.leanings(sentiment)
+        return decoder.first_state(memory, final, mask, sentiment)
 
 
 def no_target(like: Tensor) -> Tensor:

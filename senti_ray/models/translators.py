@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from senti_ray.models.layers import GRU, BiGRU, RecurrentShape, attend, dropout, unpad
+from senti_ray.models.layers import GRU, BiGRU, RecurrentShape, attend, dropout, encoder_for, unpad
 from senti_ray.text.alignment import align
 from senti_ray.text.vocabulary import BOS, EOS, GAP, PAD, SPECIALS, UNK
 
@@ -38,11 +38,11 @@ class Translator(nn.Module, ABC):
 class Seq2SeqTranslator(Translator):
     """The paper's: a decoder writes a fixed number of vectors, each read as its nearest word."""
 
-    def __init__(self, shape: RecurrentShape, max_tokens: int) -> None:
+    def __init__(self, shape: RecurrentShape, max_tokens: int, *, one_way: bool | None) -> None:
         super().__init__()
         E, H = shape.embedding, shape.hidden
         self.length, self.scale = max_tokens + 1, E**0.5
-        self.encoder = BiGRU(E, H, shape.layers)
+        self.encoder = encoder_for(shape, one_way=one_way)
         self.decoder = GRU(E, H)
         self.query = nn.Linear(H, H + E, bias=False)
         self.output = nn.Linear(2 * H + E, E)

@@ -8,18 +8,19 @@ from senti_ray.models.decoding import State, Step
 from senti_ray.models.layers import (
     GRU,
     BiGRU,
+    PaperForm,
     RecurrentShape,
-    WordSoftmax,
     dropout,
     embedding_table,
     masked_max,
+    softmax_for,
 )
 from senti_ray.models.model import Model
 from senti_ray.models.quick_layers import Linear
 from senti_ray.text.vocabulary import PAD, Vocabulary
 
 
-class VraeShape(RecurrentShape):
+class VraeShape(PaperForm, RecurrentShape):
     dropout: float = Field(0.0, ge=0, lt=1)
     latent: PositiveInt = 256
     max_tokens: PositiveInt = 24
@@ -44,21 +45,22 @@ class Vrae(Model):
         super().__init__(shape, vocabulary)
         self.shape = shape
         E, H, Z = shape.embedding, shape.hidden, shape.latent
-        self.embedding = embedding_table(len(vocabulary), E)
-        self.encoder = BiGRU(E, H, shape.layers)
-        self.posterior = nn.Linear(2 * H + E, 2 * Z)
+        self.embedding = embedding_table(len(vocabulary), E, input_only=shape.paper_form)
+        self.encoder = BiGRU(E, 2 * H if shape.paper_form else H, shape.layers)
+        self.posterior = nn.Linear(2 * H if shape.paper_form else 2 * H + E, 2 * Z)
         self.from_latent = nn.Linear(Z, H * shape.layers + 2 * E)
         self.from_axis = nn.Parameter(torch.zeros(H * shape.layers + 2 * E))
         self.gru = GRU(E, H, shape.layers)
         self.project = nn.Linear(H, E)
-        self.softmax = WordSoftmax(len(vocabulary), E)
+        self.softmax = softmax_for(shape, len(vocabulary), E)
 
     def encode(self, ids: Tensor) -> tuple[Tensor, Tensor]:
         """[B, T] -> the posterior's mean and log-variance [B, Z]."""
         mask, vectors = ids != PAD, self.embedding(ids)
-        states, final = self.encoder(vectors, mask)
-        bag = (vectors * mask[..., None]).sum(1) * 0.3
-        summary = torch.cat([final, masked_max(states, mask), bag], -1)
+        states, summary = self.encoder(vectors, mask)
+        if not self.shape.paper_form:
+            bag = (vectors * mask[..., None]).sum(1) * 0.3
+            summary = torch.cat([summary, masked_max(states, mask), bag], -1)
         mean, log_variance = self.posterior(summary).float().chunk(2, -1)
         # Starting with little noise lets reconstruction get going before the KL term bites.
         return mean, log_variance - 4
@@ -73,10 +75,9 @@ class Vrae(Model):
         return self.softmax.token_log_probs(features, self.embedding.weight, targets)
 
     def common_logits(self, z: Tensor, axis: Tensor, inputs: Tensor, mask: Tensor) -> Tensor:
-        """Logits of the commonest words, at the N positions in `mask`: [N, common]."""
+        """Logits at the N positions in `mask`, of the commonest words or all: [N, common]."""
         features, _ = self._run(inputs, self._state(z, axis))
-        common = self.softmax.common
-        return features[mask] @ self.embedding.weight[:common].T + self.softmax.bias[:common]
+        return self.softmax.common_logits(features[mask], self.embedding.weight)
 
     def start(self, z: Tensor, axis: Tensor) -> tuple[Step, State]:
         def step(tokens: Tensor, state: State) -> tuple[Tensor, State]:

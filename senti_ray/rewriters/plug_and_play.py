@@ -7,18 +7,21 @@ from torch import Tensor
 
 from senti_ray.models.cache import ModelCache
 from senti_ray.models.decoding import Decoding, State, Step, decode
-from senti_ray.models.layers import pad, shift_right, unpad
+from senti_ray.models.layers import PaperForm, Switch, pad, shift_right, unpad
 from senti_ray.models.vrae import Vrae
 from senti_ray.rewriters.selector import EditSelector
 from senti_ray.rewriters.word_rewriter import WordRewriter
-from senti_ray.settings import Settings
 from senti_ray.text.vocabulary import BOS, GAP, PAD
 
 _GREEDY = Decoding(temperature=0, no_repeat=3)
+_PLAIN = Decoding(temperature=0, no_repeat=0)
 _LOOK_AHEAD = (1.0, 0.7, 0.5)  # shares of the copy bonus, for the next three words of the draft
 
 
-class SearchConfig(Settings):
+class SearchConfig(PaperForm):
+    """With `paper_form`, J holds the probability and not the logit, and n-grams may recur."""
+
+    single_output: Switch = None  # where the ascent stops, and not the best on the way
     iterations: PositiveInt = 7
     gamma: PositiveFloat = 400.0  # weight of the sentiment logit
     delta: NonNegativeFloat = 25.0  # weight of the mean squared distance from the draft's latent
@@ -59,6 +62,10 @@ class PlugAndPlayRewriter(WordRewriter):
         super().__init__(cache, self.vrae.vocabulary, self.vrae.shape.max_tokens)
         self.word_vectors = self.classifier.word_vectors(self.vocabulary.tokens)
 
+    @property
+    def single_output(self) -> bool:
+        return bool(self.config.single_output)
+
     def search(self, selector: EditSelector) -> None:
         with torch.inference_mode(False), torch.no_grad():
             if rows := selector.unsettled():
@@ -80,7 +87,9 @@ class PlugAndPlayRewriter(WordRewriter):
             axis = axis + config.axis_step * direction
             step, state = following(*self.writer.start(z, axis), drafts, config.copy_bonus)
             room = z.new_zeros(len(z), self.max_tokens + 5)
-            written = decode(step, state, room, _GREEDY, (PAD, BOS, GAP))
+            written = decode(
+                step, state, room, _PLAIN if config.paper_form else _GREEDY, (PAD, BOS, GAP)
+            )
             selector.offer(zip(rows, unpad(written), strict=True))
             going = [i for i, row in enumerate(rows) if not selector.is_settled(row)]
             if not going:
@@ -103,6 +112,7 @@ class PlugAndPlayRewriter(WordRewriter):
         vectors = self.word_vectors[written].index_put(
             (mask,), soft - soft.detach(), accumulate=True
         )
-        objective = config.gamma * direction * self.classifier(vectors, mask)
+        score = direction * self.classifier(vectors, mask)
+        objective = config.gamma * (score.sigmoid() if config.paper_form else score)
         objective = objective - config.delta * (z - start).square().mean(1)
         return torch.autograd.grad(objective.sum(), z)[0]

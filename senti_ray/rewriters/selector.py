@@ -1,4 +1,4 @@
-"""Keep the best edit of each draft, out of all that a rewriter's search offers."""
+"""Which edit of each draft is kept, out of all that a rewriter's search offers."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -102,11 +102,13 @@ class EditSelector:
         best, aim = self.best[row].logit, self._aim(row)
         return self._miss(row, best) <= NEAR or (aim - best) * (aim - self.originals[row].logit) < 0
 
-    def unsettled(self) -> list[int]:
-        open_to_edits = (
+    def open_to_edits(self) -> list[int]:
+        return [
             row for row, goal in enumerate(self.goals) if not goal.guard or goal.guard.has_opinion
-        )
-        return [row for row in open_to_edits if not self.is_settled(row)]
+        ]
+
+    def unsettled(self) -> list[int]:
+        return [row for row in self.open_to_edits() if not self.is_settled(row)]
 
     def offer(self, edits: Iterable[tuple[int, list[int]]]) -> None:
         """Consider edits, each a row and its new token ids."""
@@ -150,7 +152,7 @@ class EditSelector:
         aim = self._aim(row)
         return max(0.0, POLE - logit * aim / POLE) if self._at_pole(row) else abs(aim - logit)
 
-    def _admit(self, goal: Goal, ids: list[int]) -> str | None:
+    def _admit(self, goal: Goal, ids: list[int], max_dropped: float = MAX_DROPPED) -> str | None:
         """The edit's text, if it may stand."""
         draft = goal.draft
         links = align(draft.ids, ids)
@@ -158,7 +160,7 @@ class EditSelector:
         if ids.count(UNK) != sum(draft.ids[i] == UNK for i in kept):
             return None
         own_words = {i for i, piece in enumerate(draft.pieces) if is_word(piece)}
-        if len(own_words - kept) > max(1, MAX_DROPPED * len(own_words)):
+        if len(own_words - kept) > max(1, max_dropped * len(own_words)):
             return None
         text = draft.patched(ids, links)
         if not is_word(text) or (goal.guard and not goal.guard.allows(text)):
@@ -190,3 +192,30 @@ class EditSelector:
             )
             for candidate, ids, log_prob in zip(candidates, encoded, log_probs, strict=True)
         ]
+
+
+class LatestEdit(EditSelector):
+    """As published: each edit replaces the one before, for better or worse.
+
+    Only the block list, the guard and an output with no word in it bring the draft back.
+    """
+
+    def offer(self, edits: Iterable[tuple[int, list[int]]]) -> None:
+        written = {}
+        for row, offered in dict(edits).items():
+            goal = self.goals[row]
+            own, ids = goal.draft.ids, goal.within_the_guard(offered)
+            # An unknown word can be written only where the draft shows which it is.
+            ids = [
+                ids[new]
+                for old, new in align(own, ids)
+                if new is not None and (ids[new] != UNK or (old is not None and own[old] == UNK))
+            ]
+            self.best[row] = self.originals[row]
+            if ids != own and (text := self._admit(goal, ids, max_dropped=1)):
+                written[row] = ids, text
+        for candidate in self._scored([(row, ids) for row, (ids, _) in written.items()]):
+            self.best[candidate.row] = replace(candidate, text=written[candidate.row][1])
+
+    def chosen(self) -> list[str]:
+        return [best.text for best in self.best]

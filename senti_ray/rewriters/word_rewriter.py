@@ -9,7 +9,7 @@ from senti_ray.models.batching import in_batches
 from senti_ray.models.cache import ModelCache
 from senti_ray.models.lm import LanguageModel
 from senti_ray.rewriters.edit import Edit
-from senti_ray.rewriters.selector import EditSelector, Goal
+from senti_ray.rewriters.selector import EditSelector, Goal, LatestEdit
 from senti_ray.safety.cautions import without_cautions
 from senti_ray.safety.guard import Guard
 from senti_ray.text.code import without_code
@@ -25,6 +25,11 @@ class WordRewriter(ABC):
         self.blocklist = cache.blocklist
         self.fluency = cache.model("fluency", LanguageModel)
 
+    @property
+    @abstractmethod
+    def single_output(self) -> bool:
+        """Whether the search's last output is taken as it comes, as in the paper."""
+
     @abstractmethod
     def search(self, selector: EditSelector) -> None:
         """Offer edits of the selector's drafts."""
@@ -35,7 +40,7 @@ class WordRewriter(ABC):
 
     @torch.inference_mode()
     def rewrite(self, edits: Sequence[Edit]) -> list[str]:
-        """Each edit's new text, or its own when no edit brings that nearer the target."""
+        """Each edit's new text. Where edits are weighed, its own if none is nearer the target."""
         places = [self._spans(edit) for edit in edits]
         goals = [goal for pair in zip(edits, places, strict=True) for goal in self._goals(*pair)]
         chosen = iter(
@@ -48,6 +53,8 @@ class WordRewriter(ABC):
                 pieces += [edit.text[done:start], next(chosen)]
                 done = end
             texts.append("".join([*pieces, edit.text[done:]]))
+        if self.single_output:
+            return texts
         # Each sentence has moved, but it is the score of the whole that the user is shown.
         before, after = self.classifier.score(e.text for e in edits), self.classifier.score(texts)
         return [
@@ -71,6 +78,7 @@ class WordRewriter(ABC):
             yield Goal(Draft.of(text, self.vocabulary), aim, guard)
 
     def _chosen(self, goals: list[Goal]) -> list[str]:
-        selector = EditSelector(goals, self.classifier, self.fluency, self.blocklist)
+        kind = LatestEdit if self.single_output else EditSelector
+        selector = kind(goals, self.classifier, self.fluency, self.blocklist)
         self.search(selector)
         return selector.chosen()

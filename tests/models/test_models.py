@@ -5,8 +5,8 @@ import torch
 
 from senti_ray.models.classifier import Classifier, ClassifierShape, gram_vocabulary
 from senti_ray.models.cyclegan import CycleGan, CycleGanShape, gradient_penalty
-from senti_ray.models.layers import RecurrentShape, pad, shift_right, unpad
-from senti_ray.models.pair import PairModel
+from senti_ray.models.layers import pad, shift_right, unpad
+from senti_ray.models.pair import PairModel, PairShape
 from senti_ray.models.seq2seq import Seq2Seq, Seq2SeqShape
 from senti_ray.models.translators import edit_slots
 from senti_ray.models.vrae import Vrae, VraeShape, kl_per_dimension
@@ -25,8 +25,10 @@ def device(request):
     return torch.device(request.param)
 
 
-def seq2seq(control, device, layers=1):
-    shape = Seq2SeqShape(**SIZES, layers=layers, control=control, max_tokens=8)
+def seq2seq(control, device, layers=1, paper_form=False):
+    shape = Seq2SeqShape(
+        **SIZES, layers=layers, control=control, paper_form=paper_form, max_tokens=8
+    )
     return Seq2Seq(shape, VOCABULARY).to(device).eval()
 
 
@@ -35,8 +37,9 @@ def close(a, b):
 
 
 @pytest.mark.parametrize("control", ["none", "persona", "tagged", "dual"])
-def test_padding_changes_nothing_and_decoding_agrees_with_training(control, device):
-    model = seq2seq(control, device, layers=2)
+@pytest.mark.parametrize("paper_form", [False, True])
+def test_padding_changes_nothing_and_decoding_agrees_with_training(control, paper_form, device):
+    model = seq2seq(control, device, layers=2, paper_form=paper_form)
     for parameter in model.parameters():
         parameter.data += 0.1 * torch.randn_like(parameter)
     sentiments = torch.tensor([0.9, 0.1, 0.8], device=device)
@@ -59,8 +62,9 @@ def test_a_controlled_model_starts_out_as_its_base(control, device):
     close(model.token_log_probs(*batch), base.token_log_probs(*batch))
 
 
-def test_an_example_trains_only_the_decoder_of_its_label(device):
-    model = seq2seq("dual", device)
+@pytest.mark.parametrize("paper_form", [False, True])
+def test_an_example_trains_only_the_decoder_of_its_label(paper_form, device):
+    model = seq2seq("dual", device, paper_form=paper_form)
     positive = torch.ones(3, device=device)
     model.token_log_probs(pad(POSTS, device), pad(REPLIES, device), positive).sum().backward()
     assert all(parameter.grad is None for parameter in model.decoders[0].parameters())
@@ -76,8 +80,9 @@ def test_a_score_does_not_depend_on_its_batch(encoder, unit, device):
     close(model(*model.embed(texts)), torch.cat([model(*model.embed([text])) for text in texts]))
 
 
-def test_pair_scores_do_not_depend_on_their_batch(device):
-    model = PairModel(RecurrentShape(**SIZES), VOCABULARY).to(device).eval()
+@pytest.mark.parametrize("form", [{}, {"paper_form": True, "widths": [6, 4, 10]}])
+def test_pair_scores_do_not_depend_on_their_batch(form, device):
+    model = PairModel(PairShape(**SIZES, **form), VOCABULARY).to(device).eval()
     alone = [model(pad([p], device), pad([r], device)) for p, r in zip(POSTS, REPLIES, strict=True)]
     close(model(pad(POSTS, device), pad(REPLIES, device)), torch.cat(alone))
 

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 import torch
 
-from senti_ray.rewriters.selector import EditSelector, Goal
+from senti_ray.rewriters.selector import EditSelector, Goal, LatestEdit
 from senti_ray.safety.guard import Guard
 from senti_ray.text.blocklist import Blocklist
 from senti_ray.text.draft import Draft
@@ -23,9 +23,9 @@ FLUENCY = SimpleNamespace(
 TEXT = "The tea here was awful."
 
 
-def choice(target, *edits, guard=False, blocked=()):
+def choice(target, *edits, guard=False, blocked=(), kind=EditSelector):
     goal = Goal(Draft.of(TEXT, VOCABULARY), target, Guard(TEXT, LOGITS.get) if guard else None)
-    selector = EditSelector([goal], CLASSIFIER, FLUENCY, Blocklist(blocked))
+    selector = kind([goal], CLASSIFIER, FLUENCY, Blocklist(blocked))
     selector.offer((0, VOCABULARY.encode(edit)) for edit in edits)
     return selector.chosen()[0]
 
@@ -56,3 +56,15 @@ def test_a_blocked_word_gives_way_to_the_next_best_and_the_guard_drops_filler():
     assert choice(1, was("great"), was("good"), blocked=["great"]) == was("good")
     assert choice(1, was("good lol"), was("good")) == was("good lol")
     assert choice(1, was("good lol"), guard=True) == was("good")
+
+
+@pytest.mark.parametrize("last", [was("terrible"), was("good good"), "Great.", TEXT])
+def test_as_published_the_last_edit_stands_however_poor(last):
+    assert choice(1, was("great"), last, kind=LatestEdit) == last
+
+
+def test_as_published_no_blocked_unknown_or_empty_output_is_written():
+    assert choice(1, was("good"), was("great"), blocked=["great"], kind=LatestEdit) == TEXT
+    assert choice(1, was("zorblat great"), kind=LatestEdit) == was("great")
+    assert choice(1, "", kind=LatestEdit) == TEXT
+    assert choice(1, was("good lol"), guard=True, kind=LatestEdit) == was("good")

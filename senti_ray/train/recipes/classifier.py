@@ -15,12 +15,13 @@ from senti_ray.models.classifier import Classifier, ClassifierShape, gram_vocabu
 from senti_ray.store import Json
 from senti_ray.train.job import Job
 from senti_ray.train.recipe import Loss, Recipe, Verdict
+from senti_ray.train.recipes.lengths import LengthLimit
 from senti_ray.train.schedule import Schedule
 
 _VALIDATION_ROWS = 5000
 
 
-class ClassifierConfig(Schedule, ClassifierShape):
+class ClassifierConfig(Schedule, ClassifierShape, LengthLimit):
     grams: PositiveInt = 60_000
     balance: float = Field(0.5, ge=0, le=1)  # 1 draws negative, neutral and positive equally
     adversarial: float = Field(0.05, ge=0)  # size of the worst-case nudge, relative to the input
@@ -51,9 +52,9 @@ class ClassifierRecipe(Recipe):
         self.valid_labels = torch.tensor(valid["label"].to_numpy())
         self.corpus = job.inputs["corpus"].summary
         language = self.corpus["language"]
-        self.model = Classifier(
-            config, gram_vocabulary(self.texts, language, config.unit, config.grams)
-        )
+        spelt = not config.paper_form
+        grams = gram_vocabulary(self.texts, language, config.unit, config.grams, spelt=spelt)
+        self.model = Classifier(config, grams)
         self.adversarial = config.adversarial
         classes = np.sign(self.labels - 0.5).astype(np.int64) + 1
         sizes = np.array([len(text) for text in self.texts])
@@ -76,7 +77,9 @@ class ClassifierRecipe(Recipe):
         return Verdict(-loss, {"loss": loss} | quality, chance)
 
     def finish(self) -> Json:
-        temperature = fit_temperature(self.model.logits(self.valid_texts), self.valid_labels)
+        temperature = 1.0
+        if not self.model.shape.paper_form:
+            temperature = fit_temperature(self.model.logits(self.valid_texts), self.valid_labels)
         self.model.temperature.fill_(temperature)
         trained_on = {key: self.corpus.get(key) for key in ("language", "synthetic", "mixed")}
         return trained_on | {"temperature": temperature, "rows": len(self.texts)}
@@ -100,6 +103,9 @@ def most_confident(rows: pa.Table, scores: list[float], share: float) -> pa.Tabl
 
 def classifier(job: Job[ClassifierConfig], device: torch.device, fold: str) -> Recipe:
     rows = select(job.corpus().labelled, fold=fold)
+    if job.config.paper_form:
+        rows = rows.filter(rows["label"].to_numpy() != 0.5)
+    rows = job.config.short_enough(rows, job.stage, "words")
     train = select(rows, split="train")
     if isinstance(job.config, SteeringConfig) and job.config.refine:
         first = Classifier.load(job.inputs["unrefined_classifier"], device)

@@ -7,14 +7,15 @@ import torch
 from senti_ray.data.batches import Batches, Rows, Sequences, balancing_weights
 from senti_ray.data.corpus import sample, select
 from senti_ray.data.sentences import sentences
-from senti_ray.models.layers import RecurrentShape
+from senti_ray.models.layers import PaperForm, RecurrentShape
 from senti_ray.models.lm import LanguageModel, LanguageModelShape
 from senti_ray.train.job import Job
 from senti_ray.train.recipe import VALIDATION_ROWS, Loss, Recipe, Verdict
+from senti_ray.train.recipes.lengths import LengthLimit
 from senti_ray.train.schedule import Schedule
 
 
-class LanguageModelConfig(Schedule, RecurrentShape):
+class LanguageModelConfig(Schedule, PaperForm, RecurrentShape, LengthLimit):
     pass
 
 
@@ -28,9 +29,10 @@ class LanguageModelRecipe(Recipe):
         device: torch.device,
         conditioned: bool,
     ) -> None:
-        sizes = job.config.model_dump(include=set(RecurrentShape.model_fields))
+        sizes = job.config.model_dump(include=set(LanguageModelShape.model_fields))
         shape = LanguageModelShape(**sizes, conditioned=conditioned)
         self.model, self.device = LanguageModel(shape, job.corpus().vocabulary), device
+        texts = job.config.short_enough(texts, job.stage, "ids")
         train = select(texts, split="train")
         self.train, self.scores = Sequences(train["ids"]), train["score"].to_numpy()
         self.valid = sample(select(texts, split="valid"), VALIDATION_ROWS).to_pydict()

@@ -8,15 +8,15 @@ from torch import Tensor
 from senti_ray.data.batches import Batches, Rows
 from senti_ray.data.corpus import sample, select
 from senti_ray.evaluate.metrics import auc
-from senti_ray.models.layers import RecurrentShape
-from senti_ray.models.pair import PairModel
+from senti_ray.models.pair import PairModel, PairShape
 from senti_ray.train.job import Job
 from senti_ray.train.recipe import VALIDATION_ROWS, Loss, Recipe, Verdict
+from senti_ray.train.recipes.lengths import LengthLimit
 from senti_ray.train.recipes.seq2seq import Pairs
 from senti_ray.train.schedule import Schedule
 
 
-class PairConfig(Schedule, RecurrentShape):
+class PairConfig(Schedule, PairShape, LengthLimit):
     contrast: float = 1.0  # weight of a softmax over every reply in the batch; the paper has none
 
 
@@ -30,7 +30,9 @@ class PairRecipe(Recipe):
 
     def __init__(self, job: Job[PairConfig], device: torch.device, fold: str) -> None:
         corpus = job.corpus()
-        pairs = corpus.pairs_for(fold)
+        pairs = job.config.short_enough(
+            corpus.pairs_for(fold), job.stage, "post_ids", "response_ids"
+        )
         self.model, self.contrast = PairModel(job.config, corpus.vocabulary), job.config.contrast
         self.train = Pairs(select(pairs, split="train"), device)
         self.valid = Pairs(sample(select(pairs, split="valid"), VALIDATION_ROWS), device)

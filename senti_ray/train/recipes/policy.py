@@ -144,7 +144,7 @@ class PolicyRecipe(Recipe):
         """Log-probabilities [N, V] under the bans of decoding; finite, so that KL is too."""
         log_probs = model.distributions(posts, replies, no_target(posts))
         lengths = (replies != PAD).sum(1)
-        log_probs[:, list(BANNED)] = -1e4
+        log_probs = log_probs.index_fill(1, replies.new_tensor(BANNED), -1e4)
         log_probs[lengths.cumsum(0) - lengths, EOS] = -1e4
         return log_probs.log_softmax(-1)
 

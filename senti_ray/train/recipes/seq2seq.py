@@ -11,13 +11,17 @@ from pydantic import Field
 from senti_ray.data.batches import Batches, Rows, Sequences, balancing_weights
 from senti_ray.data.corpus import sample, select
 from senti_ray.data.poles import pole_pairs
+from senti_ray.data.prepare import token_ids
 from senti_ray.data.scores import scored
+from senti_ray.errors import SentiRayError
 from senti_ray.evaluate.metrics import commonest_share
 from senti_ray.models.decoding import Decoding, decode, row_noise
-from senti_ray.models.layers import RecurrentShape, unpad
+from senti_ray.models.layers import PaperForm, RecurrentShape, unpad
 from senti_ray.models.seq2seq import Control, Seq2Seq, Seq2SeqShape
+from senti_ray.text.vocabulary import Vocabulary
 from senti_ray.train.job import Job
 from senti_ray.train.recipe import VALIDATION_ROWS, Loss, Recipe, Unit, Verdict
+from senti_ray.train.recipes.lengths import LengthLimit
 from senti_ray.train.schedule import Schedule
 
 _SAMPLED_REPLIES = 200
@@ -27,12 +31,17 @@ _POLAR = 0.25  # a reply's score lies this far from 0.5
 _LEAST_CONTROL = 0.2  # nats a reply
 
 
-class Seq2SeqConfig(Schedule, RecurrentShape):
+class _Training(Schedule, PaperForm, LengthLimit):
     pass
 
 
-class ControlledConfig(Schedule):
+class Seq2SeqConfig(_Training, RecurrentShape):
+    pass
+
+
+class ControlledConfig(_Training):
     scratch: RecurrentShape | None = None  # unset, training continues from base, at its size
+    vocabulary_size: int | None = Field(None, ge=50)  # so many of the corpus's commonest words
 
 
 class PersonaConfig(ControlledConfig):
@@ -72,7 +81,7 @@ class Seq2SeqRecipe(Recipe):
 
     def __init__(
         self,
-        job: Job[Schedule],
+        job: Job[_Training],
         model: Seq2Seq,
         pairs: pa.Table,
         device: torch.device,
@@ -81,6 +90,11 @@ class Seq2SeqRecipe(Recipe):
         blank: float = 0.0,
     ) -> None:
         self.model, self.blank, self.seed = model, blank, job.seed
+        if model.vocabulary != job.corpus().vocabulary:
+            for side in ("post", "response"):
+                ids = token_ids(pairs[f"{side}_words"], model.vocabulary)
+                pairs = pairs.drop_columns(f"{side}_ids").append_column(f"{side}_ids", ids)
+        pairs = job.config.short_enough(pairs, job.stage, "post_ids", "response_ids")
         self.train = Pairs(select(pairs, split="train"), device)
         self.valid = Pairs(sample(select(pairs, split="valid"), VALIDATION_ROWS), device)
         scores = np.nan_to_num(self.train.sentiments)
@@ -146,17 +160,33 @@ class Seq2SeqRecipe(Recipe):
         return unpad(decode(step, state, noise, Decoding()))
 
 
-def _new_model(job: Job[Schedule], size: RecurrentShape, control: Control) -> Seq2Seq:
-    corpus = job.corpus()
+def _commonest(vocabulary: Vocabulary, size: int | None) -> Vocabulary:
+    tokens = vocabulary.tokens[:size]
+    kept = set(tokens)
+    forms = {token: form for token, form in vocabulary.forms.items() if token in kept}
+    terms = [term for term in vocabulary.terms if term in kept]
+    return Vocabulary(vocabulary.language, tokens, forms, terms)
+
+
+def _new_model(
+    job: Job[_Training], size: RecurrentShape, control: Control, words: int | None = None
+) -> Seq2Seq:
+    corpus, config = job.corpus(), job.config
     sizes = size.model_dump(include=set(RecurrentShape.model_fields))
-    shape = Seq2SeqShape(**sizes, control=control, max_tokens=corpus.max_reply_tokens)
-    return Seq2Seq(shape, corpus.vocabulary)
+    longest = min(corpus.max_reply_tokens, config.max_tokens or corpus.max_reply_tokens)
+    shape = Seq2SeqShape(**sizes, paper_form=config.paper_form, control=control, max_tokens=longest)
+    return Seq2Seq(shape, _commonest(corpus.vocabulary, words))
 
 
 def _controlled_model(job: Job[ControlledConfig], control: Control) -> Seq2Seq:
     if job.config.scratch:
-        return _new_model(job, job.config.scratch, control)
+        return _new_model(job, job.config.scratch, control, job.config.vocabulary_size)
     base = Seq2Seq.load(job.inputs["base"])
+    if base.shape.paper_form or job.config.paper_form or job.config.vocabulary_size:
+        raise SentiRayError(
+            f"with paper_form or a vocabulary_size, {job.stage} cannot start from base; "
+            f"give it a size of its own, as in {job.stage}.scratch.hidden=256"
+        )
     model = _new_model(job, base.shape, control)
     model.start_from(base)
     return model
