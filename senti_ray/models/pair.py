@@ -63,7 +63,8 @@ class PairModel(Model):
         """Logits [B]."""
         features = [u, v]
         if not self.shape.paper_form:
-            features += [u * v, (u - v).abs(), (u * v).sum(-1, keepdim=True) * self.SHARPNESS]
+            cosine = (u * v).sum(-1, keepdim=True) * self.SHARPNESS
+            features += [u * v, (u - v).abs(), cosine]
         logits: Tensor = self.head(torch.cat(features, -1))
         return logits[:, 0].float()
 
