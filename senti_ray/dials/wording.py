@@ -200,6 +200,7 @@ class Wording(Settings):
     emotions: dict[str, Described] = _EMOTIONS
     dials: dict[str, Ends] = {}
     tasks: dict[Task, Text] = _TASKS  # with {tone}; {care}, {example} and {courtesy} if wanted
+    prompt_only: bool = False  # every reply is asked for as by `prompt`, with no adapter
 
     @field_validator("emotions")
     @classmethod

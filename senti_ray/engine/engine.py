@@ -163,7 +163,7 @@ class Engine:
             raise SentiRayError(f"text has {length:,} characters; the limit is {MAX_POST_CHARS:,}")
         prompt = Prompt(
             request.messages(),
-            task=method.task,
+            task="prompt" if self.catalog.wording.prompt_only else method.task,
             seed=request.seed,
             options=request.options(),
             max_tokens=request.max_tokens,

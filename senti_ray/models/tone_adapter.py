@@ -50,12 +50,14 @@ class AdapterShape(Settings):
     rank: PositiveInt
     dials: tuple[str, ...] = (SENTIMENT,)  # those with two ends
     reach: float = 1.0  # over 1, a tone is pushed beyond that of the examples
+    vector_only: bool = False  # without A or the post's score: one direction for a tone and layer
 
     def knows(self, tone: Tone) -> bool:
         return tone.dial in (*self.dials, *_ONE_ENDED)
 
     def features(self, tone: Tone, rewrite: bool = False, post_score: float = 0.5) -> list[float]:
         """f. Its first entry is 1; where f is all zeros, the adapter does nothing."""
+        post_score = 0.5 if self.vector_only else post_score
         # The scorer tells good news from bad better than a small model does.
         found = [1.0, float(rewrite), max(1 - 2 * post_score, 0), max(2 * post_score - 1, 0)]
         found += [self.reach * tone.level / 0.9 * (tone.dial == name) for name in _ONE_ENDED]
@@ -120,7 +122,8 @@ class ToneAdapter(nn.Module):
         features = features.to(self.tone)
         shifts = torch.tensordot(features, self.tone * _TONE, 1).unbind(-2)
         gain = features[..., :1] * (_UP / self.shape.width**0.5)
-        parts = zip(self.down.unbind(), shifts, self.up.unbind(), strict=True)
+        down = 0 * self.down if self.shape.vector_only else self.down
+        parts = zip(down.unbind(), shifts, self.up.unbind(), strict=True)
         with ExitStack() as hooks:
             for layer, part in zip(list(layers)[self.shape.first_layer :], parts, strict=True):
                 hooks.enter_context(layer.register_forward_hook(partial(_adapt, *part, gain)))

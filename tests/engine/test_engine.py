@@ -35,6 +35,16 @@ def test_the_chat_model_gets_the_system_prompt_the_history_and_each_rows_tone(de
     assert first.options == {"top_p": 0.5}
 
 
+def test_best_of_n_prompts_is_dial_with_two_settings(chat_model, meaning):
+    bot = Bot.load(wording={"prompt_only": True}, effort={"draws": [3]})
+    chat_model.says(GLOOMY, CHEERFUL, PLAIN)
+    assert bot.reply("How was the trip?", 0.9, method="dial").text == CHEERFUL
+    assert (len(chat_model.calls), {prompt.task for prompt in chat_model.prompts}) == (
+        1,
+        {"prompt"},
+    )
+
+
 def test_dial_spends_more_only_where_the_first_reply_missed(default, chat_model):
     chat_model.says(CHEERFUL, CHEERFUL, PLAIN, GLOOMY, PLAIN)
     targets = default.score([CHEERFUL, GLOOMY])

@@ -15,6 +15,7 @@ from senti_ray.errors import SentiRayError
 from senti_ray.generators.chat_model import ChatModel
 from senti_ray.generators.generator import Prompt
 from senti_ray.models.chat import load_steps
+from senti_ray.models.tone_adapter import ToneAdapter
 from senti_ray.store import Origin, Run
 from senti_ray.text.blocklist import Blocklist
 from senti_ray.train.job import Job
@@ -56,6 +57,23 @@ def test_a_fitted_model_writes_each_tone_that_it_was_shown(family, tmp_path, few
     greedy = {"options": {"temperature": 0}, "max_tokens": 20}
     prompts = [Prompt(said("How was your day?"), tone, **greedy) for tone in REPLIES]
     assert [one.text for (one,) in asyncio.run(model.generate(prompts))] == list(REPLIES.values())
+
+
+def test_a_steering_vector_alone_learns_one_direction_for_each_tone(tmp_path, few_examples):
+    name = tiny_chat_model(tmp_path / "model", initializer_range=0.05)
+    asked = job(tmp_path / "run", name, steps=60, held_out=2, learning_rate=0.01, vector_only=True)
+    fitted = Launcher().train(asked, SteeringRecipe, lambda step, loss: None)
+    assert fitted.summary["valid"]["nll"] < fitted.summary["valid"]["nll_opposed"] - 0.3
+
+    adapter = ToneAdapter.load(fitted.read)
+    layers = torch.nn.ModuleList(torch.nn.Identity() for _ in range(adapter.shape.layers))
+    hidden = torch.randn(3, 1, adapter.shape.width)
+    tones = (LOW, 0.1), (LOW, 0.9), (HIGH, 0.9)
+    features = torch.tensor([[adapter.shape.features(t, post_score=s)] for t, s in tones])
+    with adapter.applied(layers, features):
+        low, low_again, high = (layers[-1](hidden) - hidden) / hidden.norm(dim=-1, keepdim=True)
+    torch.testing.assert_close(low, low_again)
+    assert torch.cosine_similarity(low, high) < 0.9
 
 
 def test_labelled_texts_teach_a_dial_of_ones_own(tmp_path, few_examples, monkeypatch):

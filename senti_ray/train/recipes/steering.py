@@ -23,6 +23,7 @@ from senti_ray.dials.tone import SENTIMENT, Tone
 from senti_ray.errors import SentiRayError
 from senti_ray.models.chat_steps import has_only_attention
 from senti_ray.models.chat_template import ChatTemplate
+from senti_ray.models.layers import Switch
 from senti_ray.models.pretrained import DEFAULT_CHAT_MODEL, absolute_if_a_folder, pretrained
 from senti_ray.models.reply_loss import IGNORED, ReplyLoss
 from senti_ray.models.tone_adapter import (
@@ -56,6 +57,7 @@ class ChatSteeringConfig(Schedule):
     depth: float = Field(0.67, gt=0, le=1)  # the share of the layers, from the top, that is adapted
     reach: float = Field(1.0, ge=0.5, le=2)  # how far a reply's tone goes beyond the examples'
     languages: tuple[Literal["en", "zh"], ...] = Field(("en", "zh"), min_length=1)
+    vector_only: Switch = None  # the baseline: a steering vector for each tone and layer
     start: str | None = None  # the folder of an adapter to go on from
     held_out: PositiveInt = 24  # messages
 
@@ -105,6 +107,8 @@ class SteeringRecipe(Recipe):
         self.layers, self.reply_loss = decoder_layers(self.lm), ReplyLoss(self.lm)
         dial = job.inputs["scorer"].summary["dial"] if "scorer" in job.inputs else SENTIMENT
         self.model = self._first_adapter(name, dial)
+        form = {"vector_only": bool(self.config.vector_only)}
+        self.model.shape = self.model.shape.model_copy(update=form)
 
         held, self.scorer = self.config.held_out, PackagedScorer.load(device=device)
         packaged = packaged_exchanges(self.config.languages)
