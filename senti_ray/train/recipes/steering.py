@@ -1,18 +1,11 @@
 """Fit the dial to a chat model: train a tone adapter on the packaged examples."""
 
 from dataclasses import dataclass, replace
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import numpy as np
 import torch
-from pydantic import (
-    AfterValidator,
-    Field,
-    NonNegativeInt,
-    PositiveFloat,
-    PositiveInt,
-    model_validator,
-)
+from pydantic import AfterValidator, Field, NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
@@ -60,14 +53,6 @@ class ChatSteeringConfig(Schedule):
     vector_only: Switch = None  # the baseline: a steering vector for each tone and layer
     start: str | None = None  # the folder of an adapter to go on from
     held_out: PositiveInt = 24  # messages
-
-    @model_validator(mode="before")
-    @classmethod
-    def _without_emphasis(cls, values: Any) -> Any:
-        """Stored runs list this setting, which no longer does anything."""
-        if not isinstance(values, dict):
-            return values
-        return {name: value for name, value in values.items() if name != "emphasis"}
 
     def check(self) -> None:
         name = self.model or DEFAULT_CHAT_MODEL
