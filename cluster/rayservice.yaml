@@ -82,4 +82,4 @@ spec:
                 env: *env
                 envFrom: *secrets
                 resources:
-                  limits: {cpu: "2", memory: 4Gi}
+                  limits: {cpu: "3", memory: 4Gi} # and here, where two of its own must still fit

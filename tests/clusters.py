@@ -53,16 +53,6 @@ class Head:
         listed = self.get("/api/v0/nodes")["data"]["result"]["result"]
         return [node for node in listed if node["state"] == "ALIVE"]
 
-    @contextmanager
-    def worker(self):
-        """Another node, with one CPU."""
-        script = Path(__file__).with_name("worker_node.py")
-        options = [*NODE, f"--address={self.env['RAY_ADDRESS']}", "--num-cpus=1"]
-        with started(sys.executable, script, *options, env=self.env) as node:
-            node.says("joined")
-            wait_for(lambda: len(self.nodes()) == 2, every=1)
-            yield
-
 
 @contextmanager
 def head(home, *options, env=None, port=None):

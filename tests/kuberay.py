@@ -16,6 +16,18 @@ from running import free_port, started, wait_for
 
 from senti_ray.runtime.session import quiet_environment
 
+TESTS = Path(__file__).parent
+_START_WORKER = shlex.join([sys.executable, str(TESTS / "worker_node.py")])
+# So that several nodes can share two cores.
+_CROWDED = {
+    "OMP_NUM_THREADS": "1",
+    "OMP_WAIT_POLICY": "PASSIVE",
+    "RAY_enable_worker_prestart": "0",
+    "RAY_worker_niceness": "0",  # or the tests' own clients starve the replicas
+    "RAY_SERVE_CONTROL_LOOP_INTERVAL_S": "0.5",
+    "RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.5",
+}
+
 
 def can_run(prefix):
     return (
@@ -29,25 +41,32 @@ def _not_as_root():
     return prefix if os.getuid() == 0 and can_run(prefix) else []
 
 
+def _folder():
+    """Ray's socket paths must be short."""
+    return tempfile.TemporaryDirectory(dir="/tmp", ignore_cleanup_errors=True)
+
+
+def _container(program, pod, options, env, home):
+    """A pod's command, and its variables with those that keep it on this machine."""
+    quiet = {k: v for k, v in quiet_environment(Path(home)).items() if "AUTH" not in k}
+    here = {
+        "PATH": f"{BIN}:/usr/bin:/bin",
+        "PYTHONPATH": str(ROOT),
+        "PYTHONUNBUFFERED": "1",
+        "RAY_TMPDIR": home,
+        # Across nodes, torch asks the DNS server for the name of the address it connects to.
+        "RES_OPTIONS": "attempts:0",
+    }
+    line = command_line(pod.options | {"object-store-memory": 100_000_000} | options)
+    return ["bash", "-c", f"exec {program} {line}"], pod.env | quiet | here | _CROWDED | env
+
+
 @contextmanager
-def _container(program, pod, options, env, under=()):
-    """A pod's process. It has the pod's variables, and only what keeps it on this machine."""
-    with tempfile.TemporaryDirectory(dir="/tmp", ignore_cleanup_errors=True) as home:
-        quiet = {k: v for k, v in quiet_environment(Path(home)).items() if "AUTH" not in k}
-        here = {
-            "PATH": f"{BIN}:/usr/bin:/bin",
-            "PYTHONPATH": ROOT,
-            "RAY_TMPDIR": home,
-            "OMP_NUM_THREADS": "1",
-            "PYTHONUNBUFFERED": "1",
-            "RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.5",
-            # Across nodes, torch asks the DNS server for the name of the address it connects to.
-            "RES_OPTIONS": "attempts:0",
-        }
-        variables = [f"{name}={value}" for name, value in (pod.env | quiet | here | env).items()]
-        line = command_line(pod.options | {"object-store-memory": 100_000_000} | options)
-        shell = ["env", "-i", *variables, "bash", "-c", f"exec {program} {line}"]
-        with started(*under, *_not_as_root(), *shell, cwd=home) as process:
+def _running(program, pod, options, env, under=()):
+    with _folder() as home:
+        command, variables = _container(program, pod, options, env, home)
+        only = ["env", "-i", *(f"{name}={value}" for name, value in variables.items())]
+        with started(*under, *_not_as_root(), *only, *command, cwd=home) as process:
             yield process
 
 
@@ -55,7 +74,9 @@ def _container(program, pod, options, env, under=()):
 class Cluster:
     manifest: str
     env: dict  # what every pod has besides the manifest's
+    address: str
     dashboard: str
+    http: httpx.Client
 
     @property
     def token(self):
@@ -66,10 +87,12 @@ class Cluster:
         """The variables of a user's shell."""
         return {"RAY_API_SERVER_ADDRESS": self.dashboard, "RAY_AUTH_TOKEN": self.token}
 
-    def get(self, path):
+    def request(self, method, path):
         token = {"Authorization": f"Bearer {self.token}"}
-        answer = httpx.get(self.dashboard + path, headers=token, trust_env=False, timeout=60)
-        return answer.raise_for_status().json()
+        return self.http.request(method, self.dashboard + path, headers=token).raise_for_status()
+
+    def get(self, path):
+        return self.request("GET", path).json()
 
     def nodes(self):
         listed = self.get("/api/v0/nodes")["data"]["result"]["result"]
@@ -77,9 +100,8 @@ class Cluster:
 
     @contextmanager
     def worker(self, group, options, under=()):
-        program = shlex.join([sys.executable, str(Path(__file__).with_name("worker_node.py"))])
-        options = {"address": self.env["RAY_ADDRESS"]} | options
-        with _container(program, pods(self.manifest)[group], options, self.env, under) as node:
+        pod, options = pods(self.manifest)[group], {"address": self.address} | options
+        with _running(_START_WORKER, pod, options, self.env, under) as node:
             node.says("joined")
             wait_for(lambda: len(self.nodes()) == 2, every=1)
             yield
@@ -94,14 +116,21 @@ def head(manifest, options, env, port=None):
         "port": port,
         "dashboard-port": dashboard,
         "dashboard-agent-listen-port": free_port(),
+        "dashboard-agent-grpc-port": free_port(),
+        "metrics-export-port": free_port(),
+        "runtime-env-agent-port": free_port(),
         "ray-client-server-port": free_port(),
         "min-worker-port": 0,
         "max-worker-port": 0,
     }
-    env = env | {"RAY_ADDRESS": f"127.0.0.1:{port}"}
-    with _container("ray start", pods(manifest)["head"], ports | options, env) as node:
+    address = f"127.0.0.1:{port}"
+    env = env | {"RAY_ADDRESS": address}
+    with _running("ray start", pods(manifest)["head"], ports | options, env) as node:
         node.says("Ray runtime started")
         try:
-            yield Cluster(manifest, env, f"http://127.0.0.1:{dashboard}")
+            with httpx.Client(
+                trust_env=False, timeout=180, headers={"Connection": "close"}
+            ) as http:
+                yield Cluster(manifest, env, address, f"http://127.0.0.1:{dashboard}", http)
         finally:
             print(node.output()[-3000:])  # pytest shows it if the test fails

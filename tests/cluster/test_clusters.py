@@ -1,7 +1,5 @@
-"""Jobs, several nodes, S3 and the autoscaler, on real Ray processes."""
+"""The autoscaler and a redeploy, on real Ray processes."""
 
-import json
-import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -10,82 +8,13 @@ from pathlib import Path
 import httpx
 import pytest
 import yaml
-from clusters import BIN, head, s3_server
+from clusters import BIN, head
 from manifests import load
-from running import COMMAND, cli, free_port, settings, started, wait_for
+from running import cli, free_port, settings, started, wait_for
 
 from senti_ray import Bot
-from senti_ray.store import Run
 
 pytestmark = [pytest.mark.ray, pytest.mark.cluster]
-
-
-def submit(ray, *arguments):
-    """The job's exit status and whole log."""
-    env = ray.env | {"RAY_ADDRESS": ray.dashboard}
-    with started(BIN / "ray", "job", "submit", *arguments, env=env) as client:
-        status = client.wait(1500)
-    (job,) = [job for job in ray.get("/api/jobs/") if job["type"] == "SUBMISSION"]
-    return status, ray.get(f"/api/jobs/{job['submission_id']}/logs")["logs"]
-
-
-def test_the_sweep_runs_as_a_job_with_no_arguments(tmp_path):
-    with head(tmp_path, "--num-cpus=2") as ray:
-        status, output = submit(ray, "--", "python", "-m", "senti_ray.tune.rl_weights")
-    assert status == 0, output
-
-    (results,) = tmp_path.glob("**/senti-ray/run/sweeps/rl_weights/results.json")
-    assert f"results: {results.parent}" in output
-    trials = json.loads(results.read_text())["trials"]
-    whole = {tuple(t["settings"].values()): t["figures"] for t in trials if "figures" in t}
-    assert len(trials) == 8
-    assert {(0, 0), (0.5, 0), (0.8, 0), (0.3, 0.3)} <= whole.keys()
-    assert whole[0, 0]["sentiment"] > whole[0.8, 0]["sentiment"]
-
-
-def test_two_nodes_train_sweep_evaluate_and_serve_a_run_on_s3(tmp_path, monkeypatch):
-    run, port = "s3://runs/chat", free_port()
-    judges = [f"--set=judge_{name}.steps=20" for name in ("coh1", "coh2", "scl", "lm")]
-    with (
-        s3_server() as (s3, _),
-        head(tmp_path, "--num-cpus=1", env=s3) as ray,
-        ray.worker(),
-    ):
-        for name, value in s3.items():
-            monkeypatch.setenv(name, value)
-        # Each node has one CPU, so the two workers cannot share one.
-        with started(
-            *COMMAND, "train", run, "--workers", 2, "--methods", "base", *judges, env=ray.env
-        ) as train:
-            train.succeeds(900)
-        valid = Run(run).artifact("base").summary["valid"]
-        assert valid["nll_shuffled"] > 1.3 * valid["nll"]
-
-        sweep = [
-            sys.executable,
-            "-m",
-            "senti_ray.tune.classifier",
-            run,
-            *settings(classifier__steps=30),
-        ]
-        with started(*sweep, "--promote", env=ray.env) as sweeping:
-            sweeping.succeeds()
-        results = Run(run).read_record("sweeps/classifier/results.json")
-        assert len(results["trials"]) == 6
-        assert (
-            Run(run).artifact("classifier").folder == results["trials"][0]["folders"]["classifier"]
-        )
-
-        assert "base" in cli("evaluate", run, "--no-ray", "--json", "--posts", 5).json()["systems"]
-        assert Run(run).exists("report.html")
-
-        with started(*COMMAND, "serve", "--run", run, "--port", port, env=ray.env) as server:
-            server.says("ready at")
-            body = {"text": "How was the zoo?", "seed": 1}
-            served = httpx.post(
-                f"http://127.0.0.1:{port}/v1/reply", json=body, trust_env=False, timeout=60
-            )
-        assert served.json()["text"] == Bot.load(run).reply(**body).text
 
 
 def autoscaling_cluster(tmp_path, env):
