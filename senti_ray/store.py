@@ -24,6 +24,7 @@ STARTER = Path(__file__).parent / "starter" / "run"
 _SETTINGS = "run.json"
 _JOURNAL = "commit.json"
 _CLAIM_SECONDS = 120  # a claim that is older was left by a crash
+_WRITE_BYTES = 200 * 2**20
 
 Location = str | os.PathLike[str]
 Json = dict[str, Any]
@@ -147,8 +148,9 @@ class Run:
         return sorted(info.base_name for info in found if not info.base_name.startswith("."))
 
     def read(self, path: str) -> bytes:
-        with self.filesystem.open_input_stream(self._full(path), compression=None) as stream:
-            return bytes(stream.read())
+        # Not as a stream, which would ask S3 for each 256 KiB apart.
+        with self.filesystem.open_input_file(self._full(path)) as file:
+            return bytes(file.read())
 
     def write(self, path: str, content: bytes) -> None:
         """A reader sees all of `content` or none of it."""
@@ -182,7 +184,10 @@ class Run:
 
     def _write_in_place(self, target: str, content: bytes) -> None:
         with self.filesystem.open_output_stream(target, compression=None) as stream:
-            stream.write(content)
+            for start in range(0, len(content), _WRITE_BYTES):
+                if start:
+                    stream.flush()  # or Arrow holds a second copy of all that S3 has yet to take
+                stream.write(memoryview(content)[start : start + _WRITE_BYTES])
 
     def size(self, folder: str) -> int:
         return sum(info.size or 0 for info in self._listing(folder, recursive=True))

@@ -127,3 +127,4 @@ def test_of_rival_trainers_on_s3_one_wins_whole_and_nothing_is_copied(monkeypatc
         assert run.read("large") == content
         assert "PUT /runs/chat/large?partNumber=2" in server.output()
         assert "/chat/." not in server.output()
+        assert server.output().count("GET /runs/chat/large ") == 1
