@@ -56,7 +56,8 @@ class Plan:
         if first_data and earlier:  # it chose the built-in corpus, and now the data tells
             stored["config"]["corpus"]["language"] = None
         if name == earlier:
-            values = merge(values, Config.as_stored(stored["config"]))
+            # Whole sections, or a setting that the preset has gained would make a stage stale.
+            values = values | Config.as_stored(stored["config"])
         elif earlier:
             # These describe the data, whatever the size of the models.
             about_data = {"language", "user_dictionary", *Reading.model_fields}

@@ -213,3 +213,11 @@ def test_a_large_backbone_loads_in_bf16_and_its_lora_learns_in_fp32(
     assert kinds == {(False, torch.bfloat16), (True, torch.float32)}
     fit(job, lambda *_: recipe, Worker(CPU, lambda step, loss: losses.append(loss)))
     assert losses[-1] < 0.9 * losses[0]
+
+
+def test_a_setting_that_its_preset_gains_does_not_reach_a_stored_run(run_copy, monkeypatch):
+    run = Run(run_copy)
+    assert "paper_form" not in run.settings()["config"]["base"]
+    newer = preset("tiny") | {"base": preset("tiny")["base"] | {"paper_form": True}}
+    monkeypatch.setattr("senti_ray.train.plan.preset", lambda name: newer)
+    assert "stale" not in {stage.state for stage in Plan.make(run).status()}
