@@ -15,9 +15,9 @@ from senti_ray.safety.feelings import APOLOGY, THANKS, Feeling, added_feelings, 
 from senti_ray.safety.phrases import units
 from senti_ray.text.blocklist import Blocklist, insults
 
-_CANDIDATES = 6  # of each passage, in each round
-_ROUNDS = 2
-_SAMPLING = {"temperature": 0.7}
+_CANDIDATES = 4  # of each passage
+# Only likely wordings are drawn: choosing by score would favour the extreme ones, which seldom fit.
+_SAMPLING = {"temperature": 0.7, "top_p": 0.7}
 _MOST_SHOWN = 300  # bytes, which follow tokens in both languages; more is costly to copy
 _LEAST_GAIN = 0.02  # less is not worth a change
 
@@ -101,15 +101,14 @@ class ToneRewriter:
         if self.one_call:
             await self._reword_whole([s for s in searches if s.miss > TOLERANCE])
         else:
-            for turn in range(_ROUNDS):
-                await self._reword_passages(searches, turn)
+            await self._reword_passages(searches)
         return [search.text(search.chosen) for search in searches]
 
-    async def _reword_passages(self, searches: list[_Search], turn: int) -> None:
+    async def _reword_passages(self, searches: list[_Search]) -> None:
         for rank in range(MOST_PASSAGES):
             due = _due(searches, rank)
             shown = [(search.edit, _ending(search.original(p))) for search, p in due]
-            drawn = await self._draw(shown, _CANDIDATES, turn)
+            drawn = await self._draw(shown, _CANDIDATES)
             offers = []
             for (search, passage), (_, source), wordings in zip(due, shown, drawn, strict=True):
                 original = search.original(passage)
@@ -119,7 +118,7 @@ class ToneRewriter:
             await self._choose(offers)
 
     async def _reword_whole(self, searches: list[_Search]) -> None:
-        drawn = await self._draw([(s.edit, s.edit.text.strip()) for s in searches], 1, 0)
+        drawn = await self._draw([(s.edit, s.edit.text.strip()) for s in searches], 1)
         written = {search: own[0] for search, own in zip(searches, drawn, strict=True) if own}
         await self._choose([s.offers(s.whole, [wording]) for s, wording in written.items()])
         failed = [search for search in written if not search.chosen]
@@ -131,13 +130,13 @@ class ToneRewriter:
                 ]
             )
 
-    async def _draw(self, shown: list[tuple[Edit, str]], count: int, turn: int) -> list[list[str]]:
+    async def _draw(self, shown: list[tuple[Edit, str]], count: int) -> list[list[str]]:
         options = {} if self.one_call else _SAMPLING
         prompts = [
             Prompt([{"role": "user", "content": text}], edit.tone, "rewrite", edit.seed, options)
             for edit, text in shown
         ]
-        drawn = await self.generator.generate(prompts, count, turn) if prompts else []
+        drawn = await self.generator.generate(prompts, count) if prompts else []
         return [
             [unwrapped(one.text, text) for one in own if one.finish_reason == "stop"]
             for (_, text), own in zip(shown, drawn, strict=True)

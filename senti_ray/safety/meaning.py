@@ -10,7 +10,7 @@ from senti_ray.models.batching import in_batches
 from senti_ray.models.precision import has_fast_int8
 from senti_ray.models.pretrained import MEANING_MODEL, pretrained
 from senti_ray.models.quick_layers import Int8Linear, quicken
-from senti_ray.safety.cautions import has_a_catch, is_a_loss, is_grave
+from senti_ray.safety.cautions import has_a_catch, is_a_loss, is_grave, without_cautions
 from senti_ray.safety.facts import keeps_facts, literals
 from senti_ray.safety.feelings import (
     APOLOGY,
@@ -155,6 +155,9 @@ class MeaningCheck:
         regretted = any(feeling.kinds & {REGRET, APOLOGY} for feeling in old.feelings)
         bad = min(scores) < _BAD_NEWS or regretted or is_grave(original)
         if REGRET in kinds and max(scores) > _WELCOME_NEWS and min(scores) >= _BAD_NEWS:
+            return False
+        is_plain_fact = not (bad or has_a_catch(original) or without_cautions(original) != original)
+        if is_plain_fact and any(REGRET in feeling.kinds for feeling in added):
             return False
         if CHEER in kinds and (max(scores) <= _GOOD_NEWS or has_a_catch(original)):
             return False

@@ -80,7 +80,7 @@ class TestWithEitherModel:
         assert rig("泳池關閉了。") == "泳池關閉了。謝謝您的理解！"
 
     def test_a_wording_that_was_cut_off_is_not_used(self, one_call):
-        async def cut_off(prompts, count, turn):
+        async def cut_off(prompts, count):
             return [[Generation(f"{TEXT} Thank you for", "length")] for _ in prompts]
 
         rig = Rig("", one_call=one_call)
