@@ -14,8 +14,10 @@ from senti_ray.text.language import is_chinese
 from senti_ray.text.tokens import is_word, words
 
 EXAMPLES = Path(__file__).parent / "examples"
-# How often each kind is drawn. There are few examples of the emotions.
-_SHARES = {"news": 1, "talk": 1, "questions": 1, "support": 1, "rewrites": 1, "emotions": 1.5}
+_KINDS = ("news", "talk", "questions", "support", "safe", "emotions", "rewrites")
+# How often these are drawn, against the others' once. There are few examples of the emotions. The
+# safe replies add nothing to the message, which suits a model that has little Chinese.
+_SHARES = {"emotions.en": 2, "emotions.zh": 2, "safe.zh": 3}
 
 _TONES = {str(level): Tone(SENTIMENT, level) for level in (0.1, 0.3, 0.5, 0.7, 0.9)} | {
     name: Tone(name, 0.9) for name in (*EMOTIONS, SYMPATHY)
@@ -35,10 +37,9 @@ class Exchange:
 def packaged_exchanges(languages: tuple[str, ...] = ("en", "zh")) -> list[Exchange]:
     """Shuffled, but always alike, so that the same first ones can be held out."""
     exchanges = (
-        _exchange(json.loads(line), kind)
-        for kind in _SHARES
-        for language in languages
-        for line in (EXAMPLES / f"{kind}.{language}.jsonl").read_text("utf-8").splitlines()
+        _exchange(json.loads(line), _SHARES.get(name, 1))
+        for name in (f"{kind}.{language}" for kind in _KINDS for language in languages)
+        for line in (EXAMPLES / f"{name}.jsonl").read_text("utf-8").splitlines()
     )
     return sorted(exchanges, key=lambda one: zlib.crc32(one.messages[-1]["content"].encode()))
 
@@ -56,7 +57,7 @@ def labelled_exchanges(dial: str, texts: Sequence[str], labels: Sequence[float])
     return exchanges
 
 
-def _exchange(row: Json, kind: str) -> Exchange:
+def _exchange(row: Json, share: float) -> Exchange:
     replies = {tone: row[name] for name, tone in _TONES.items() if name in row}
     turns = [*row.get("history", []), row.get("post") or row["text"]]
     messages = [{"role": "system", "content": row["system"]}] if "system" in row else []
@@ -64,4 +65,4 @@ def _exchange(row: Json, kind: str) -> Exchange:
         {"role": "user" if (len(turns) - i) % 2 else "assistant", "content": text}
         for i, text in enumerate(turns)
     ]
-    return Exchange(messages, replies, rewrite="text" in row, share=_SHARES[kind])
+    return Exchange(messages, replies, rewrite="text" in row, share=share)
