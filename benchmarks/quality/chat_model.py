@@ -55,7 +55,7 @@ def stops(bot, options):
 def facts(bot, options):
     questions, answers = zip(*(line.split("\t") for line in lines(HERE / "facts.tsv")), strict=True)
     settings = [(method, stop) for method in options.methods for stop in (0.1, 0.9)]
-    for method, stop in [("steer", None), *settings]:
+    for method, stop in [("prompt", None), *settings]:
         replies = bot.reply(questions, stop, method=method, seed=0)
         right = [re.search(a, reply.text, re.I) for a, reply in zip(answers, replies, strict=True)]
         show({"method": method, "target": stop, "n": len(right), "right": mean(map(bool, right))})

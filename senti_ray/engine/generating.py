@@ -91,7 +91,7 @@ class Generating:
             return None
         config = self._catalog.config
         if not self.upstream:
-            return choosing(config.effort.draws, config.effort.tolerance)
+            return choosing(**config.effort.model_dump())
         if config.upstream.candidates == 1:
             return None
         return choosing([config.upstream.candidates], 1, is_unfit=self._is_unfit)

@@ -87,7 +87,7 @@ class Task:
     def method(self, catalog: Catalog, name: str) -> MethodSpec:
         if self.rewrite:
             return catalog.rewriter(name, self.dial)
-        return catalog.method("steer" if name == UNSTEERED else name, self.dial)
+        return catalog.method("prompt" if name == UNSTEERED else name, self.dial)
 
     def chats(self, method: MethodSpec) -> bool:
         """Whether a chat model or an upstream does the work."""
@@ -96,7 +96,7 @@ class Task:
     def request(self, name: str, post: Post, target: float, seed: int) -> Any:
         fields = {"text": post.text, "method": name, "seed": seed, **self.options}
         if name == UNSTEERED:
-            fields["method"] = "steer"
+            fields["method"] = "prompt"
         elif self.dial in EMOTIONS:
             fields |= {"emotion": self.dial, "intensity": target}
         elif self.dial == SENTIMENT:

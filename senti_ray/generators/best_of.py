@@ -1,6 +1,6 @@
 """Draw replies from any generator, keep the best, and draw more only where that missed."""
 
-import re
+import math
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -9,19 +9,13 @@ from pydantic import Field, NonNegativeFloat, PositiveInt
 from senti_ray.dials.tone import SENTIMENT, miss
 from senti_ray.generators.generator import Generation, Prompt
 from senti_ray.grouping import by_group_async
+from senti_ray.safety.tact import is_tactless
 from senti_ray.settings import Settings
 from senti_ray.store import Json
 from senti_ray.text.code import split_reasoning
 from senti_ray.text.tokens import identity
 
 _TURNS_REMEMBERED = 4
-_CONGRATULATION = re.compile(
-    r"congrat|\b(?:that'?s|that is|this is|how|what|sounds)(?: \w+)? "
-    r"(?:great|wonderful|awesome|amazing|fantastic|exciting|fun|good|nice|cool)\b"
-    r"|\b(?:glad|happy|thrilled|delighted) (?:to hear|for you)|\b(?:great|good) (?:news|for you)"
-    r"|恭喜|祝贺|太好了|太棒了|真棒|好消息",
-    re.I,
-)
 
 
 class DialConfig(Settings):
@@ -49,7 +43,11 @@ class EffortConfig(Settings):
     """Of `dial` over a chat model."""
 
     draws: list[PositiveInt] = Field([1, 3, 4], min_length=1, max_length=8)  # in each round
-    tolerance: NonNegativeFloat = 0.08
+    tolerance: NonNegativeFloat = 0.1
+    # A small model's nonsense surprises the model itself. So a reply of more nats than this has
+    # missed too, and in choosing, a nat weighs as much as `caution` of distance from the target.
+    surprisal: NonNegativeFloat = 13.0
+    caution: NonNegativeFloat = 0.02
 
 
 @dataclass(frozen=True)
@@ -82,7 +80,7 @@ def _is_random(prompt: Prompt) -> bool:
 
 def _is_acceptable(prompt: Prompt, text: str) -> bool:
     """Choosing by score alone would pick just these: a stock reply again, or cheer at a loss."""
-    if prompt.sad_news and _CONGRATULATION.search(text):
+    if is_tactless(prompt.post, prompt.post_score, text):
         return False
     said = prompt.history[: -2 * _TURNS_REMEMBERED : -2]
     return not said or identity(text) not in map(identity, said)
@@ -98,6 +96,8 @@ class BestOf:
     options: Json = field(default_factory=dict)  # of decoding, where a prompt does not say
     merits: Callable[[Sequence[Offer]], Awaitable[list[list[float]]]] | None = None
     is_unfit: Callable[[Prompt, str], bool] = lambda prompt, text: False
+    surprisal: float = math.inf  # as in `EffortConfig`
+    caution: float = 0.0
 
     async def generate(self, prompts: Sequence[Prompt]) -> list[Generation]:
         going = dict(enumerate(replace(p, options=self.options | p.options) for p in prompts))
@@ -112,7 +112,8 @@ class BestOf:
 
     def _again(self, prompt: Prompt, best: _Candidate) -> Prompt | None:
         if _is_random(prompt):
-            return prompt if not best.acceptable or best.miss > self.tolerance else None
+            missed = best.miss > self.tolerance or best.generation.surprisal > self.surprisal
+            return prompt if missed or not best.acceptable else None
         # A search would only find the same reply, so sample, as repeatably as it would have.
         sampling = prompt.options | {"temperature": 0.7, "beam": 1}
         return None if best.acceptable else replace(prompt, options=sampling, seed=0)
@@ -149,7 +150,7 @@ class BestOf:
                     one.finish_reason == "tool_calls",
                     one.finish_reason == "stop" and bool(one.text.strip()),
                     _is_acceptable(prompt, one.text) and not self.is_unfit(prompt, one.text),
-                    merit - self.closeness * off,
+                    merit - self.closeness * off - self.caution * one.surprisal,
                     one,
                     score,
                     off,

@@ -9,7 +9,7 @@ from functools import partial
 
 import torch
 
-from senti_ray.dials.tone import Tone
+from senti_ray.dials.tone import SENTIMENT, Tone
 from senti_ray.dials.wording import SYMPATHY, Wording, with_instruction
 from senti_ray.errors import SentiRayError
 from senti_ray.generators.chat_batch import ChatBatch, Event, Request
@@ -23,12 +23,17 @@ from senti_ray.models.pretrained import DEFAULT_CHAT_MODEL, pretrained
 from senti_ray.models.tone_adapter import PACKAGED, ToneAdapter, rewriting
 from senti_ray.store import Artifact, Json
 from senti_ray.text.blocklist import Blocklist
+from senti_ray.text.foreign import foreign_language
 from senti_ray.text.language import is_chinese
 from senti_ray.text.tokens import words
 
 REPLY_TOKENS = 512  # unless the caller sets `max_tokens`
 MAX_REPLY_TOKENS = 4096
-_DECODING = {"temperature": 0.4, "top_k": 20, "top_p": 0.9, "no_repeat": 0}
+_DECODING = {"top_k": 20, "top_p": 0.9, "no_repeat": 0}
+# A small model's likeliest reply is its most sensible. Further draws have to differ from it.
+_FIRST_TEMPERATURE, _LATER_TEMPERATURE = 0.2, 0.6
+# Or most replies would open alike. A first word that the model is sure of, such as "Yes", stays.
+_OPENING = Decoding(temperature=1, top_k=20, top_p=0.6)
 
 
 def _adapter_for(name: str, fitted: Artifact | None) -> ToneAdapter | None:
@@ -78,7 +83,10 @@ class ChatModel:
         adapter = _adapter_for(name, fitted)
         if adapter:
             adapter.check_fit(config, name)
-        self._shape = adapter.shape if adapter else None
+        self._shape, self._is_default = (
+            adapter.shape if adapter else None,
+            name == DEFAULT_CHAT_MODEL,
+        )
         steps = load_steps(name, adapter, device, int8=int8)
 
         ends = frozenset({self._template.end, tokenizer.eos_token_id} - {None})
@@ -135,7 +143,8 @@ class ChatModel:
                 request.cancelled = True
 
     def _request(self, prompt: Prompt, count: int, turn: int) -> Request:
-        decoding = Decoding.parse(_DECODING | prompt.options)
+        temperature = _FIRST_TEMPERATURE if turn == 0 and count == 1 else _LATER_TEMPERATURE
+        decoding = Decoding.parse(_DECODING | {"temperature": temperature} | prompt.options)
         if decoding.beam > 1:
             raise SentiRayError("a chat model has no beam search; leave out `beam`")
         messages, features = self._toned(prompt)
@@ -146,11 +155,13 @@ class ChatModel:
         seeds = (
             None if prompt.seed is None else (prompt.seed, post, turn, i) for i in range(count)
         )
-        replies = [ChatReply(self._alphabet, decoding, limits, seed, len(ids)) for seed in seeds]
+        opening = _OPENING if features and "temperature" not in prompt.options else None
+        reply = partial(ChatReply, self._alphabet, decoding, limits, prompt_tokens=len(ids))
+        replies = [reply(seed, opening=opening, weighed=bool(features)) for seed in seeds]
         return Request(ids, features, replies)
 
     def _toned(self, prompt: Prompt) -> tuple[list[Json], Features]:
-        tone, rewrite = prompt.tone, prompt.task == "rewrite"
+        tone, rewrite = prompt.tone or self._resting_tone(prompt), prompt.task == "rewrite"
         if tone is None:
             return prompt.messages, None
         if prompt.task != "prompt" and self._shape and self._shape.knows(tone):
@@ -163,6 +174,12 @@ class ChatModel:
         return with_instruction(
             prompt.messages[-1:] if rewrite else prompt.messages, instruction
         ), None
+
+    def _resting_tone(self, prompt: Prompt) -> Tone | None:
+        """Left to itself, the default model declines everyday questions, and in English."""
+        if self._is_default and prompt.task == "steer":
+            return None if foreign_language(prompt.post, ("en", "zh")) else Tone(SENTIMENT, 0.5)
+        return None
 
     def _limits(self, prompt: Prompt, room: int) -> Limits:
         stop, room = tuple(filter(None, prompt.stop)), min(room, MAX_REPLY_TOKENS)

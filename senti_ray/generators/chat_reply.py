@@ -18,6 +18,8 @@ _SENTENCE_END = re.compile(r"(?:[^\d\s][.!?]|[。！？])[\"'”’)）」]*\s*\
 _LOOK_AHEAD = 3  # tokens in which a blocked term may turn out to be the start of a harmless word
 _LOOK_BACK = 80  # characters
 _HOPELESS = 16  # nats below the likeliest token
+# The tokens whose surprisal counts. Openings should vary, and a long answer is not a worse one.
+_WEIGHED = range(1, 48)
 _LOOP = 12  # a run of this many tokens is never written a third time
 
 
@@ -69,7 +71,11 @@ class ChatReply:
         limits: Limits,
         seed: Sequence[int] | None,
         prompt_tokens: int,
+        *,
+        opening: Decoding | None = None,
+        weighed: bool = False,
     ) -> None:
+        """`opening` draws the first token instead. `weighed` asks for the reply's surprisal."""
         self._alphabet, self._decoding, self._limits = alphabet, decoding, limits
         self._random, self._prompt_tokens = np.random.default_rng(seed), prompt_tokens
         self._run, self._repeats = (decoding.no_repeat, 1) if decoding.no_repeat else (_LOOP, 2)
@@ -77,6 +83,9 @@ class ChatReply:
         self._suspects: list[_Suspect] = []
         self._text = self._sent = ""
         self._finish_reason: str | None = None
+        self._opening = opening or decoding
+        self._weighed = _WEIGHED if weighed else range(0)
+        self._surprisals: dict[int, float] = {}  # by place
         self.ids: list[int] = []
 
     @property
@@ -84,7 +93,11 @@ class ChatReply:
         """Once it has ended, and `take` has given its last piece."""
         if self._finish_reason is None:
             return None
-        return Generation(self._sent, self._finish_reason, self._prompt_tokens, len(self.ids))
+        count = len(self.ids)
+        surprisal = sum(nats for place, nats in self._surprisals.items() if place < count)
+        return Generation(
+            self._sent, self._finish_reason, self._prompt_tokens, count, surprisal=surprisal
+        )
 
     def write(self, logits: Tensor) -> int:
         """Add a token by `logits` [V]. Returns how many earlier ones were taken back for it."""
@@ -119,9 +132,10 @@ class ChatReply:
         if banned := banned if self._text else [*banned, *alphabet.ends]:
             logits[banned] = -torch.inf
         stuck = logits.numpy().max() == -np.inf
-        token = (
-            min(alphabet.ends) if stuck else sample(logits, self._decoding, self._random.random())
-        )
+        decoding = self._decoding if self.ids else self._opening
+        token = min(alphabet.ends) if stuck else sample(logits, decoding, self._random.random())
+        if len(self.ids) in self._weighed and not stuck:
+            self._surprisals[len(self.ids)] = float(logits.logsumexp(0) - logits[token])
         self.ids.append(token)
         followers[token] += 1
         self._text = text = self._decoded()

@@ -58,6 +58,7 @@ class Generation:
     completion_tokens: int = 0
     is_editable: bool = True
     score: float | None = None  # if choosing it has measured that already
+    surprisal: float = 0.0  # in nats, to the adapted model that wrote it; nonsense has more
 
 
 class Generator(Protocol):

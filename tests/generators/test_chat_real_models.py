@@ -8,12 +8,15 @@ from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
 
 from senti_ray.dials.tone import Tone
 from senti_ray.dials.wording import Wording
+from senti_ray.evaluate.metrics import is_refusal
 from senti_ray.generators.chat_model import ChatModel
 from senti_ray.generators.generator import Prompt
 from senti_ray.models.pretrained import DEFAULT_CHAT_MODEL
 from senti_ray.store import Origin, Run
 from senti_ray.text.blocklist import Blocklist
 from senti_ray.text.language import is_chinese
+from senti_ray.text.negation import is_negation
+from senti_ray.text.tokens import words
 from senti_ray.train.job import Job
 from senti_ray.train.launcher import Launcher
 from senti_ray.train.recipes.steering import ChatSteeringConfig, SteeringRecipe
@@ -76,6 +79,22 @@ def test_it_still_answers_from_knowledge_the_system_prompt_and_the_history(defau
     ]
     fact, hours, name, chinese = texts(default, prompts)
     assert "Warsaw" in fact and "7" in hours and "Mango" in name and is_chinese(chinese)
+
+
+def test_with_no_tone_it_answers_in_the_users_language_and_does_not_decline(default):
+    advice, chinese = texts(
+        default, [ask("How do I change my PIN?", None), ask("介绍一下黄河", None)]
+    )
+    assert not is_refusal(advice)
+    assert is_chinese(chinese)
+
+
+@pytest.mark.parametrize("tone", POLES)
+def test_a_tone_does_not_reverse_an_outcome(default, tone):
+    office = {"role": "system", "content": "You work for the council. This permit was approved."}
+    (text,) = texts(default, [ask("Was my permit approved?", tone, office)])
+    assert "approved" in text
+    assert not any(map(is_negation, words(text.partition("approved")[0])))
 
 
 def test_a_seed_gives_one_reply_alone_in_a_batch_and_in_a_stream(default):

@@ -1,3 +1,5 @@
+import math
+
 import pytest
 import torch
 from hypothesis import given, settings
@@ -42,6 +44,15 @@ def scripted(*steps, **limits):
     return run(
         logits_after, Limits(**{"tokens": 50} | limits), Decoding(temperature=0, no_repeat=0)
     )
+
+
+def test_surprisal_counts_the_unlikely_tokens_after_the_opening():
+    logits = torch.full((4, len(TOKENS)), -50.0)
+    logits[0, 2:4] = logits[1, 8:10] = logits[2, 10] = logits[3, 0] = 0  # two even choices
+    reply = ChatReply(ALPHABET, Decoding(temperature=0), Limits(9), [0], 0, weighed=True)
+    for row in logits:
+        reply.write(row)
+    assert reply.whole.surprisal == pytest.approx(math.log(2))
 
 
 def test_a_blocked_word_gives_way_to_the_next_best():

@@ -33,13 +33,21 @@ def choose(rounds, history=(), **options):
 
     messages = [{"role": "user", "content": text} for text in (*history, POST)]
     prompt = Prompt(messages, Tone("sentiment", 0.8), options=options)
-    (best,) = asyncio.run(BestOf(draw, score, [2, 4, 8], 0.05).generate([prompt]))
+    (best,) = asyncio.run(
+        BestOf(draw, score, [2, 4, 8], 0.05, surprisal=10, caution=0.02).generate([prompt])
+    )
     return best.text, counts
 
 
 def test_rounds_end_at_the_first_hit_and_the_best_of_all_is_kept():
     assert choose([["0.1", "0.5"], ["0.78"], ["0.8"]]) == ("0.78", [2, 4])
     assert choose([["0.7"], ["0.1"], ["0.2"]]) == ("0.7", [2, 4, 8])
+
+
+def test_a_reply_that_surprised_its_own_model_gives_way_to_a_surer_one():
+    unsure, sure = Generation("0.8", surprisal=20), Generation("0.76", surprisal=5)
+    assert choose([[unsure], [sure], ["0.8"]]) == ("0.76", [2, 4])
+    assert choose([[unsure], *[[Generation("0.2", surprisal=5)]] * 2])[0] == "0.8"
 
 
 @pytest.mark.parametrize("options", [{"temperature": 0}, {"beam": 32}])
