@@ -90,7 +90,7 @@ def poles(options):
     posts, results = Path(options.posts).read_text("utf-8").splitlines()[: options.count], {}
     counting = patch.object(UpstreamClient, "call", autospec=True, side_effect=UpstreamClient.call)
     with proxy_of(options.upstream) as client, counting as call, options.out.open("w") as out:
-        for method, target in product(("dial", "prompt"), POLES):
+        for method, target in product(options.methods, POLES):
             call.reset_mock()
             with ThreadPoolExecutor(options.at_once) as pool:
                 asked = [(client, post, target, method, seed) for seed, post in enumerate(posts)]
@@ -141,6 +141,7 @@ def main():
     parser.add_argument("part", choices=["poles", "delay"])
     parser.add_argument("--upstream", default="http://127.0.0.1:8080/v1")
     parser.add_argument("--posts")
+    parser.add_argument("--methods", nargs="+", default=["dial", "prompt"])
     parser.add_argument("--count", type=int, default=40)
     parser.add_argument("--at-once", type=int, default=4, help="requests")
     parser.add_argument("--out", type=Path, default=Path("proxy.jsonl"), help="for every reply")

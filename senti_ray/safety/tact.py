@@ -15,7 +15,7 @@ _CONGRATULATION = re.compile(
 _PITY = re.compile(
     r"\bsorry (?:to hear|for you|about your)|\bsad for you|[替为為]你[难難][过過]", re.I
 )
-_CONDOLENCE = re.compile(r"condolence|rest in peace|安息|[节節]哀", re.I)
+_CONDOLENCE = re.compile(r"condolence|rest in peace|\byour loss\b|安息|[节節]哀", re.I)
 _RECOVERY = re.compile(r"get well|speedy recovery|recovers? (?:soon|quickly)|康[复復]", re.I)
 
 

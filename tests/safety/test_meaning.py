@@ -97,6 +97,12 @@ def test_nor_in_chinese(addition):
     assert not passes(BAD_ZH, BAD_ZH + addition)
 
 
+def test_sorrow_needs_bad_news_or_a_restriction():
+    assert not passes(PLAIN, f"{PLAIN} What a shame.")
+    assert passes(BAD, f"{BAD} What a shame.")
+    assert passes("Do not park here.", "Do not park here. I know it's a nuisance.")
+
+
 @pytest.mark.parametrize(
     ("original", "rewrite"),
     [
