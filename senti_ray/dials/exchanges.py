@@ -14,10 +14,10 @@ from senti_ray.text.language import is_chinese
 from senti_ray.text.tokens import is_word, words
 
 EXAMPLES = Path(__file__).parent / "examples"
-_KINDS = ("news", "talk", "questions", "support", "safe", "emotions", "rewrites")
-# How often these are drawn, against the others' once. There are few examples of the emotions. The
+_KINDS = ("news", "talk", "questions", "support", "outcomes", "safe", "emotions", "rewrites")
+# How often these are drawn, against the others' once. Emotions and outcomes have few examples. The
 # safe replies add nothing to the message, which suits a model that has little Chinese.
-_SHARES = {"emotions.en": 2, "emotions.zh": 2, "safe.zh": 3}
+_SHARES = {"emotions.en": 2, "emotions.zh": 2, "safe.zh": 3, "outcomes.en": 3, "outcomes.zh": 3}
 
 _TONES = {str(level): Tone(SENTIMENT, level) for level in (0.1, 0.3, 0.5, 0.7, 0.9)} | {
     name: Tone(name, 0.9) for name in (*EMOTIONS, SYMPATHY)

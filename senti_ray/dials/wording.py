@@ -263,11 +263,15 @@ def _to_a_degree(words: str, degree: float, language: str) -> str:
     return _filled(_nearest(_DEGREES, degree).in_(language), words=words)
 
 
+def has_system_prompt(messages: list[Json]) -> bool:
+    return messages[0]["role"] in ("system", "developer")
+
+
 def with_instruction(messages: list[Json], text: str) -> list[Json]:
     """Added to the system prompt, since many chat templates allow only one."""
-    first, *rest = messages
-    if first["role"] not in ("system", "developer"):
+    if not has_system_prompt(messages):
         return [{"role": "system", "content": text}, *messages]
+    first, *rest = messages
     own: Any = first.get("content") or ""
     joined = [*own, {"type": "text", "text": text}] if isinstance(own, list) else f"{own}\n\n{text}"
     return [first | {"content": joined}, *rest]

@@ -10,7 +10,7 @@ from functools import partial
 import torch
 
 from senti_ray.dials.tone import SENTIMENT, Tone
-from senti_ray.dials.wording import SYMPATHY, Wording, with_instruction
+from senti_ray.dials.wording import SYMPATHY, Wording, has_system_prompt, with_instruction
 from senti_ray.errors import SentiRayError
 from senti_ray.generators.chat_batch import ChatBatch, Event, Request
 from senti_ray.generators.chat_reply import Alphabet, ChatReply, Limits
@@ -155,7 +155,9 @@ class ChatModel:
         seeds = (
             None if prompt.seed is None else (prompt.seed, post, turn, i) for i in range(count)
         )
-        opening = _OPENING if features and "temperature" not in prompt.options else None
+        # Under a system prompt, a first word may be an operator's yes or no.
+        is_free = features and not has_system_prompt(prompt.messages)
+        opening = _OPENING if is_free and "temperature" not in prompt.options else None
         reply = partial(ChatReply, self._alphabet, decoding, limits, prompt_tokens=len(ids))
         replies = [reply(seed, opening=opening, weighed=bool(features)) for seed in seeds]
         return Request(ids, features, replies)
@@ -166,9 +168,8 @@ class ChatModel:
             return prompt.messages, None
         if prompt.task != "prompt" and self._shape and self._shape.knows(tone):
             messages = rewriting(prompt.post) if rewrite else _in_the_new_language(prompt)
-            return messages, self._shape.features(
-                _tactful(tone, prompt), rewrite, prompt.post_score
-            )
+            tone, system = _tactful(tone, prompt), has_system_prompt(messages)
+            return messages, self._shape.features(tone, rewrite, prompt.post_score, system=system)
         language = "zh" if is_chinese(prompt.post) else "en"
         instruction = self._wording.instruction(tone, language, prompt.task)
         return with_instruction(

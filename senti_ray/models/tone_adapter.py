@@ -55,11 +55,14 @@ class AdapterShape(Settings):
     def knows(self, tone: Tone) -> bool:
         return tone.dial in (*self.dials, *_ONE_ENDED)
 
-    def features(self, tone: Tone, rewrite: bool = False, post_score: float = 0.5) -> list[float]:
+    def features(
+        self, tone: Tone, rewrite: bool = False, post_score: float = 0.5, *, system: bool = False
+    ) -> list[float]:
         """f. Its first entry is 1; where f is all zeros, the adapter does nothing."""
         post_score = 0.5 if self.vector_only else post_score
         # The scorer tells good news from bad better than a small model does.
         found = [1.0, float(rewrite), max(1 - 2 * post_score, 0), max(2 * post_score - 1, 0)]
+        found.append(float(system and not rewrite))  # a system prompt may hold the answer
         found += [self.reach * tone.level / 0.9 * (tone.dial == name) for name in _ONE_ENDED]
         for name in self.dials:
             # Straight lines between the examples' levels: 0.1, 0.3, 0.5, 0.7 and 0.9.

@@ -85,8 +85,9 @@ def test_with_no_adapter_the_tone_is_asked_for_in_the_users_language(plain, task
     assert texts(plain, prompt) == texts(plain, replace(prompt, messages=messages, tone=None))
 
 
-@pytest.mark.parametrize(("post", "tone"), [("猫走了。", HIGH), ("It died.", Tone("joy", 0.9))])
-def test_after_sad_news_cheer_becomes_sympathy(model, post, tone):
+@pytest.mark.parametrize("post", ["猫走了。", "It died."])
+def test_after_sad_news_joy_becomes_sympathy(model, post):
+    tone = Tone("joy", 0.9)
     sad, kind, glad = texts(
         model, ask(post, tone, sad_news=True), ask(post, Tone("sympathy", 0.6)), ask(post, tone)
     )

@@ -13,6 +13,7 @@ from senti_ray.data.batches import Batches, Rows
 from senti_ray.data.corpus import sample, select
 from senti_ray.dials.exchanges import Exchange, labelled_exchanges, packaged_exchanges
 from senti_ray.dials.tone import SENTIMENT, Tone
+from senti_ray.dials.wording import has_system_prompt
 from senti_ray.errors import SentiRayError
 from senti_ray.models.chat_steps import has_only_attention
 from senti_ray.models.chat_template import ChatTemplate
@@ -176,9 +177,8 @@ class SteeringRecipe(Recipe):
         others = tones[::-1] if tones[1:] else [Tone(tones[0].dial, 1 - tones[0].level)]
 
         def per_token(tones: list[Tone]) -> Tensor:
-            features = [
-                self.model.shape.features(tone, exchange.rewrite, post_score) for tone in tones
-            ]
+            system, describe = has_system_prompt(exchange.messages), self.model.shape.features
+            features = [describe(one, exchange.rewrite, post_score, system=system) for one in tones]
             return torch.tensor(features).repeat_interleave(lengths, 0)
 
         return Example(
