@@ -56,8 +56,8 @@ class Int8Linear(nn.Module):
 def _hadamard(size: int) -> Tensor:
     """An orthogonal matrix whose entries all have one size. `size` is a power of two."""
     if size == 1:
-        return torch.ones(1, 1)
-    return torch.kron(torch.tensor([[1.0, 1.0], [1.0, -1.0]]) / 2**0.5, _hadamard(size // 2))
+        return torch.ones(1, 1, dtype=torch.float64)
+    return torch.kron(torch.tensor([[1, 1], [1, -1]]).double() / 2**0.5, _hadamard(size // 2))
 
 
 class PackedInt8Linear(nn.Module):
@@ -73,7 +73,7 @@ class PackedInt8Linear(nn.Module):
         super().__init__()
         self._rotation = _hadamard(gcd(weight.shape[1], _ROTATED_TOGETHER))
         parts = weight.detach().split(512)  # to spare memory
-        pieces = (in_8_bits(self._rotated(rows.float())) for rows in parts)
+        pieces = (in_8_bits(self._rotated(rows)) for rows in parts)
         values, scale = map(torch.cat, zip(*pieces, strict=True))
         self._weight, self._scale = (
             torch.ops.onednn.qlinear_prepack(values, None),
@@ -84,7 +84,9 @@ class PackedInt8Linear(nn.Module):
         self._middle = torch.tensor(128.5)  # only unsigned inputs are fast; the half rounds them
 
     def _rotated(self, rows: Tensor) -> Tensor:
-        return rows.reshape(-1, len(self._rotation)).mm(self._rotation).view(rows.shape)
+        """In 64 bits, or a row's last digit would depend on its batch."""
+        blocks = rows.double().reshape(-1, len(self._rotation))
+        return blocks.mm(self._rotation).float().view(rows.shape)
 
     def forward(self, inputs: Tensor) -> Tensor:
         inputs = self._rotated(inputs)

@@ -26,7 +26,8 @@ def model(tmp_path_factory):
 
 def test_a_model_is_fitted_with_no_data_and_then_answers_for_its_run(model, tmp_path):
     run, asked = tmp_path / "run", {"method": "steer", "seed": 0, "max_tokens": 12}
-    cli("train", run, "--no-ray", "--model", model, *QUICK, "--set=steering.steps=20").succeeded()
+    longer = settings(steering__steps=150, steering__held_out=24)  # for the tone to tell
+    cli("train", run, "--no-ray", "--model", model, *QUICK, *longer).succeeded()
     assert list(Run(run).artifacts()) == ["steering"]
     assert cli("train", run, "--no-ray").succeeded().err == "steering: up to date\n"
     fitted, plain = Bot.load(run), Bot.load(model=model)

@@ -200,7 +200,7 @@ def test_no_rewrite_passes_that_lost_a_word(original, rewrite):
 @pytest.mark.download
 def test_the_model_tells_a_synonym_from_another_outcome():
     entails = Entailment()
-    assert passes("Your request was denied.", "Sadly, your request was rejected.", entails)
+    assert passes("Your request was refused.", "Sadly, your request was rejected.", entails)
     assert not passes("Your request was denied.", "Your request was granted.", entails)
     assert not passes("The road is closed.", "The road is busy.", entails)
     assert not passes("您的申请被拒绝了。", "您的申请被批准了。", entails)

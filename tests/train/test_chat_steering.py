@@ -100,7 +100,11 @@ def test_training_sees_the_probabilities_that_answering_does(tmp_path, few_examp
     trained = recipe.loss([0, 7], 0)[0].item() * 2 * recipe.mean_tokens
 
     steps, answered = load_steps(name, adapter, CPU, int8=False), 0.0
-    for exchange in (few_examples[2], few_examples[9]):
+    (read,) = recipe.scorer.score([few_examples[2].messages[-1]["content"]])
+    for exchange, score in (
+        (few_examples[2], read),
+        (few_examples[9], 0.5),
+    ):  # the eighth is unread
         *prompt, last = recipe.template.encode(exchange.messages)
         for tone, text in exchange.replies.items():
             memory, done = steps.open(prompt)
@@ -108,7 +112,8 @@ def test_training_sees_the_probabilities_that_answering_does(tmp_path, few_examp
                 steps.advance([(memory, prompt[done:])], [])
             (memory,), reply = steps.branch(memory, prompt, 1), recipe.template.encode_text(text)
             for token, target in zip([last, *reply], [*reply, recipe.template.end], strict=True):
-                logits = steps.advance([], [(memory, token, adapter.shape.features(tone))])
+                features = adapter.shape.features(tone, post_score=score)
+                logits = steps.advance([], [(memory, token, features)])
                 answered -= logits[0].log_softmax(0)[target].item()
             steps.close(memory)
     assert trained == pytest.approx(answered, rel=1e-4)
