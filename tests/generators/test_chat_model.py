@@ -75,7 +75,9 @@ def test_an_adapter_acts_only_when_it_steers(model):
     prompts = [ask(), ask(tone=LOW, task="prompt"), ask(tone=Tone("formality", 1))]
     assert texts(model, *prompts) == texts(load(model.name), *prompts)
     toned = [ask(tone=tone) for tone in (None, LOW, HIGH, Tone("anger", 0.9))]
-    assert len(set(texts(model, *toned, ask(tone=LOW, task="rewrite")))) == 5
+    # Near greedy, a random model may write only broken bytes, which leave no text to compare.
+    warm = (replace(p, options={"temperature": 1}) for p in [*toned, ask(tone=LOW, task="rewrite")])
+    assert len(set(texts(model, *warm))) == 5
 
 
 @pytest.mark.parametrize("task", ["steer", "prompt", "rewrite"])

@@ -1,5 +1,6 @@
 import math
 from dataclasses import replace
+from pathlib import Path
 
 import pyarrow as pa
 import pytest
@@ -215,9 +216,8 @@ def test_a_large_backbone_loads_in_bf16_and_its_lora_learns_in_fp32(
     assert losses[-1] < 0.9 * losses[0]
 
 
-def test_a_setting_that_its_preset_gains_does_not_reach_a_stored_run(run_copy, monkeypatch):
-    run = Run(run_copy)
-    assert "paper_form" not in run.settings()["config"]["base"]
-    newer = preset("tiny") | {"base": preset("tiny")["base"] | {"paper_form": True}}
+def test_a_setting_that_its_preset_gains_does_not_reach_a_released_run(monkeypatch):
+    run = Run(Path(__file__).parents[1] / "runs" / "format-1")
+    newer = merge(preset(run.settings()["preset"]), {"base": {"paper_form": True}})
     monkeypatch.setattr("senti_ray.train.plan.preset", lambda name: newer)
-    assert "stale" not in {stage.state for stage in Plan.make(run).status()}
+    assert Plan.make(run, refresh=False).config.base.paper_form is None

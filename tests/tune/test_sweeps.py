@@ -15,9 +15,9 @@ from senti_ray.tune.sweep import Floors
 
 
 def test_the_papers_rows_are_always_tried():
-    sweep = rl_weights(trials=4)
+    sweep = rl_weights(trials=5)
     weights = [tuple(sweep.to_settings(point).values()) for point in sweep.points]
-    assert weights == [(0, 0), (0.5, 0), (0.8, 0), (0.3, 0.3)]
+    assert weights == [(0, 0), (0.5, 0), (0.8, 0), (0.3, 0.3), (0, 0.5)]
     ratios = cyclegan_ratio(["5:1"], 0.5)
     assert {tuple(point.values()) for point in ratios.points} == {
         (d, g, identity) for d, g in [(1, 1), (1, 3), (3, 1), (5, 1)] for identity in (0, 0.5)
