@@ -83,10 +83,7 @@ class ChatModel:
         adapter = _adapter_for(name, fitted)
         if adapter:
             adapter.check_fit(config, name)
-        self._shape, self._is_default = (
-            adapter.shape if adapter else None,
-            name == DEFAULT_CHAT_MODEL,
-        )
+        self._shape = adapter.shape if adapter else None
         steps = load_steps(name, adapter, device, int8=int8)
 
         ends = frozenset({self._template.end, tokenizer.eos_token_id} - {None})
@@ -178,7 +175,7 @@ class ChatModel:
 
     def _resting_tone(self, prompt: Prompt) -> Tone | None:
         """Left to itself, the default model declines everyday questions, and in English."""
-        if self._is_default and prompt.task == "steer":
+        if self.name == DEFAULT_CHAT_MODEL and prompt.task == "steer":
             return None if foreign_language(prompt.post, ("en", "zh")) else Tone(SENTIMENT, 0.5)
         return None
 
