@@ -113,7 +113,12 @@ class BestOf:
     def _again(self, prompt: Prompt, best: _Candidate) -> Prompt | None:
         if _is_random(prompt):
             missed = best.miss > self.tolerance or best.generation.surprisal > self.surprisal
-            return prompt if missed or not best.acceptable else None
+            if not best.acceptable:
+                return prompt
+            if missed and best.is_whole and self.caution and not self.merits:
+                # A reply that is more surprising would lose even if it were on target.
+                return replace(prompt, max_surprisal=-best.merit / self.caution)
+            return prompt if missed else None
         # A search would only find the same reply, so sample, as repeatably as it would have.
         sampling = prompt.options | {"temperature": 0.7, "beam": 1}
         return None if best.acceptable else replace(prompt, options=sampling, seed=0)

@@ -8,6 +8,7 @@ from queue import SimpleQueue
 from typing import Any
 
 import torch
+from torch import Tensor
 
 from senti_ray.generators.chat_reply import ChatReply
 from senti_ray.generators.generator import Generation
@@ -82,22 +83,36 @@ class ChatBatch:
     def _step(self) -> None:
         self._admit()
         pieces = self._next_pieces()
-        tokens = [
-            (row.memory, (row.reply.ids or row.request.prompt)[-1], row.request.features)
-            for row in self._writing
-        ]
-        if not (pieces or tokens):
+        ended = [each for each in pieces if each.done == len(each.request.prompt)]
+        reading = [(each.memory, ids) for each, ids in pieces.items() if each not in ended]
+        writing = [(row.memory, row.reply.ids[-1:], row.request.features) for row in self._writing]
+        writing += [(each.memory, pieces[each], each.request.features) for each in ended]
+        if not (reading or writing):
             return
-        all_logits = self._steps.advance(pieces, tokens).float().cpu()
-        for row, logits in zip(self._writing, all_logits, strict=True):
-            if taken_back := row.reply.write(logits):
-                self._steps.rewind(row.memory, taken_back)
-            if (piece := row.reply.take()) and row.request.streamed:
-                row.request.tell(piece)
-            if row.reply.whole:
-                wholes = [whole for reply in row.request.replies if (whole := reply.whole)]
-                if len(wholes) == len(row.request.replies):
-                    row.request.tell(wholes)
+        all_logits = iter(self._steps.advance(reading, writing).float().cpu())
+        for row in self._writing:
+            self._write(row, next(all_logits))
+        for each, logits in zip(ended, all_logits, strict=True):
+            self._start(each, logits)
+
+    def _start(self, read: _Reading, logits: Tensor) -> None:
+        request = read.request
+        memories = self._steps.branch(read.memory, request.prompt, len(request.replies))
+        rows = [_Writing(request, *each) for each in zip(request.replies, memories, strict=True)]
+        self._reading.remove(read)
+        self._writing += rows
+        for row in rows:
+            self._write(row, logits.clone())
+
+    def _write(self, row: _Writing, logits: Tensor) -> None:
+        if taken_back := row.reply.write(logits):
+            self._steps.rewind(row.memory, taken_back)
+        if (piece := row.reply.take()) and row.request.streamed:
+            row.request.tell(piece)
+        if row.reply.whole:
+            wholes = [whole for reply in row.request.replies if (whole := reply.whole)]
+            if len(wholes) == len(row.request.replies):
+                row.request.tell(wholes)
 
     def _admit(self) -> None:
         for row in [row for row in self._writing if row.reply.whole or row.request.cancelled]:
@@ -110,21 +125,14 @@ class ChatBatch:
                 self._reading.append(_Reading(request))
                 used += len(request.replies)
 
-    def _next_pieces(self) -> list[tuple[Any, list[int]]]:
-        """Prompts that have been read start their replies. The rest share two pieces' worth."""
-        pieces, budget = [], 2 * self._piece
-        for each in list(self._reading):
-            request, prompt = each.request, each.request.prompt[:-1]
+    def _next_pieces(self) -> dict[_Reading, list[int]]:
+        """The prompts share two pieces' worth. One that must wait may then find more cached."""
+        pieces, budget = {}, 2 * self._piece
+        for each in self._reading:
+            if not budget:
+                break
             if each.memory is None:
-                if not budget:
-                    continue  # by the time it starts, more of it may be cached
-                each.memory, each.done = self._steps.open(prompt)
-            if each.done == len(prompt):
-                memories = self._steps.branch(each.memory, prompt, len(request.replies))
-                self._reading.remove(each)
-                for reply, memory in zip(request.replies, memories, strict=True):
-                    self._writing.append(_Writing(request, reply, memory))
-            elif ids := prompt[each.done : each.done + min(self._piece, budget)]:
-                pieces.append((each.memory, ids))
-                each.done, budget = each.done + len(ids), budget - len(ids)
+                each.memory, each.done = self._steps.open(each.request.prompt)
+            ids = each.request.prompt[each.done : each.done + min(self._piece, budget)]
+            pieces[each], each.done, budget = ids, each.done + len(ids), budget - len(ids)
         return pieces

@@ -181,11 +181,10 @@ class ChatModel:
 
     def _limits(self, prompt: Prompt, room: int) -> Limits:
         stop, room = tuple(filter(None, prompt.stop)), min(room, MAX_REPLY_TOKENS)
+        limits = partial(Limits, stop=stop, surprisal=prompt.max_surprisal)
         if prompt.max_tokens is not None:
-            return Limits(min(prompt.max_tokens, room), stop=stop)
+            return limits(min(prompt.max_tokens, room))
         if prompt.task == "rewrite":
-            return Limits(
-                min(2 * len(self._template.encode_text(prompt.post)) + 64, room), stop=stop
-            )
+            return limits(min(2 * len(self._template.encode_text(prompt.post)) + 64, room))
         tokens = min(REPLY_TOKENS, room)
-        return Limits(tokens, wrap_up=tokens * 3 // 4, stop=stop)
+        return limits(tokens, wrap_up=tokens * 3 // 4)

@@ -1,5 +1,6 @@
 """One reply of a chat model: choosing each token, and when its text is safe to send."""
 
+import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
@@ -38,6 +39,7 @@ class Limits:
     tokens: int
     wrap_up: int | None = None  # after this many tokens, the next end of a sentence is the last
     stop: tuple[str, ...] = ()
+    surprisal: float = math.inf
 
 
 @dataclass(frozen=True)
@@ -93,11 +95,8 @@ class ChatReply:
         """Once it has ended, and `take` has given its last piece."""
         if self._finish_reason is None:
             return None
-        count = len(self.ids)
-        surprisal = sum(nats for place, nats in self._surprisals.items() if place < count)
-        return Generation(
-            self._sent, self._finish_reason, self._prompt_tokens, count, surprisal=surprisal
-        )
+        counts = self._prompt_tokens, len(self.ids)
+        return Generation(self._sent, self._finish_reason, *counts, surprisal=self._surprisal())
 
     def write(self, logits: Tensor) -> int:
         """Add a token by `logits` [V]. Returns how many earlier ones were taken back for it."""
@@ -135,7 +134,7 @@ class ChatReply:
         decoding = self._decoding if self.ids else self._opening
         token = min(alphabet.ends) if stuck else sample(logits, decoding, self._random.random())
         if len(self.ids) in self._weighed and not stuck:
-            self._surprisals[len(self.ids)] = float(logits.logsumexp(0) - logits[token])
+            self._surprisals[len(self.ids)] = -float(logits.log_softmax(0)[token])
         self.ids.append(token)
         followers[token] += 1
         self._text = text = self._decoded()
@@ -144,10 +143,17 @@ class ChatReply:
             self._text, self._finish_reason = text[: min(stops)], "stop"
         elif token in alphabet.ends:
             self._finish_reason = "stop"
-        elif len(self.ids) >= limits.tokens or self._should_wrap_up():
+        elif (
+            len(self.ids) >= limits.tokens
+            or self._surprisal() > limits.surprisal
+            or self._should_wrap_up()
+        ):
             self._finish_reason = "length"
         if self._has_blocked_term(start, len(self._text)):
             self._suspects.append(_Suspect(len(self.ids) - 1, start, len(text), logits.clone()))
+
+    def _surprisal(self) -> float:
+        return sum(nats for place, nats in self._surprisals.items() if place < len(self.ids))
 
     def _should_wrap_up(self) -> bool:
         if self._limits.wrap_up is None or len(self.ids) < self._limits.wrap_up:

@@ -1,5 +1,6 @@
 """What every generator takes and gives."""
 
+import math
 from collections.abc import AsyncGenerator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
@@ -31,6 +32,7 @@ class Prompt:
     options: Json = field(default_factory=dict)  # of decoding; only those that the caller set
     max_tokens: int | None = None
     stop: tuple[str, ...] = ()
+    max_surprisal: float = math.inf  # a reply that passes it is of no use, and may be cut there
     sad_news: bool = False  # the user has just told of a loss or a grave worry
     post_score: float = 0.5  # the last message's own sentiment, if it has been read
     model: str | None = None  # which of an upstream's

@@ -18,14 +18,15 @@ def load_steps(
 ) -> Steps[Any]:
     shared, on_cpu = can_share_steps(pretrained("AutoConfig", name)), device.type == "cpu"
     dtype = torch.bfloat16 if not on_cpu and has_fast_bf16(device) else torch.float32
+    if adapter:
+        adapter.to(device).requires_grad_(False)
     if int8 and shared and on_cpu and has_fast_int8():
         lm = _in_8_bits(pretrained("AutoModelForCausalLM", name, dtype="auto"))
+        if adapter:
+            adapter.quicken()
     else:
         lm = pretrained("AutoModelForCausalLM", name, dtype=dtype).to(device)
     lm.eval().requires_grad_(False)
-    if adapter:
-        # In 32 bits a row's last digit would depend on its batch, and 8-bit layers magnify that.
-        adapter.to(device, torch.float64 if on_cpu else torch.float32).requires_grad_(False)
     return SharedSteps(lm, adapter, dtype) if shared else SeparateSteps(lm, adapter)
 
 

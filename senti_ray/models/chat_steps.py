@@ -18,12 +18,18 @@ class Steps(Protocol[Memory]):
     """A memory holds what the model has read of one text."""
 
     def open(self, prompt: list[int]) -> tuple[Memory, int]:
-        """A memory for the prompt, and how many of its tokens that holds already."""
+        """A memory for the prompt, and how many of its tokens that holds already: never all."""
 
     def advance(
-        self, reading: list[tuple[Memory, list[int]]], writing: list[tuple[Memory, int, Features]]
+        self,
+        reading: list[tuple[Memory, list[int]]],
+        writing: list[tuple[Memory, list[int], Features]],
     ) -> Tensor:
-        """Read pieces of prompts, and a token of every open reply. Gives those logits [B, V]."""
+        """Read pieces of prompts, and give logits [B, V] for what follows each of `writing`.
+
+        Those are prompts' last pieces, and a token of every open reply. Only their last tokens
+        have the features.
+        """
 
     def branch(self, memory: Memory, prompt: list[int], count: int) -> list[Memory]:
         """One memory for each reply to a prompt that has been read."""
@@ -50,12 +56,15 @@ class Adapted:
         self._adapter = adapter
         self._layers = decoder_layers(lm) if adapter else nn.ModuleList()
 
-    def toned(self, features: list[Features]) -> AbstractContextManager[None]:
-        """For a pass over one sequence, whose first tokens have these features."""
+    def toned(
+        self, features: list[Features], places: Tensor | None = None
+    ) -> AbstractContextManager[None]:
+        """For a pass over one sequence, whose tokens at `places` have these features."""
         if self._adapter is None or not any(features):
             return nullcontext()
         zeros = [0.0] * self._adapter.shape.feature_count
-        return self._adapter.applied(self._layers, torch.tensor([[f or zeros for f in features]]))
+        rows = torch.tensor([[f or zeros for f in features]])
+        return self._adapter.applied(self._layers, rows, places)
 
     def row(self, values: list[int]) -> Tensor:
         return torch.tensor([values], device=self.device)
@@ -65,7 +74,7 @@ class Adapted:
 class _OwnCache:
     cache: Any = None
     after_prompt: Any = None
-    written: list[tuple[int, Features]] = field(default_factory=list)
+    written: list[tuple[list[int], Features]] = field(default_factory=list)
 
 
 class SeparateSteps(Adapted):
@@ -77,7 +86,7 @@ class SeparateSteps(Adapted):
     def advance(
         self,
         reading: list[tuple[_OwnCache, list[int]]],
-        writing: list[tuple[_OwnCache, int, Features]],
+        writing: list[tuple[_OwnCache, list[int], Features]],
     ) -> Tensor:
         for memory, ids in reading:
             self._read(memory, ids)
@@ -91,16 +100,16 @@ class SeparateSteps(Adapted):
         """A recurrent state cannot be cut short, so the reply is read again."""
         kept = memory.written[:-count]
         memory.cache, memory.written = deepcopy(memory.after_prompt), []
-        for token, features in kept:
-            self._write(memory, token, features)
+        for ids, features in kept:
+            self._write(memory, ids, features)
 
     def close(self, memory: _OwnCache) -> None:
         memory.cache = memory.after_prompt = None
 
-    def _write(self, memory: _OwnCache, token: int, features: Features) -> Tensor:
-        memory.written.append((token, features))
-        with self.toned([features]):
-            return self._read(memory, [token])
+    def _write(self, memory: _OwnCache, ids: list[int], features: Features) -> Tensor:
+        memory.written.append((ids, features))
+        with self.toned([features], self.row([len(ids) - 1])[0]):
+            return self._read(memory, ids)
 
     def _read(self, memory: _OwnCache, ids: list[int]) -> Tensor:
         output = self.lm(

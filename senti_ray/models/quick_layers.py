@@ -25,6 +25,18 @@ class FloatLinear(nn.Module):
         return self.forward(inputs.flatten(0, -2)).view(*inputs.shape[:-1], -1)
 
 
+class PackedLinear(nn.Module):
+    """In fp32. Unlike torch's own product, oneDNN's sums a row alike in any batch."""
+
+    def __init__(self, weight: Tensor) -> None:
+        super().__init__()
+        self._weight = torch.ops.mkldnn._reorder_linear_weight(weight.detach().contiguous(), 16)
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        linear = torch.ops.mkldnn._linear_pointwise.default
+        return linear(inputs, self._weight, None, "none", [], "")
+
+
 class Int8Linear(nn.Module):
     """About nine times as fast as fp32, on a CPU with 8-bit instructions.
 
@@ -56,8 +68,8 @@ class Int8Linear(nn.Module):
 def _hadamard(size: int) -> Tensor:
     """An orthogonal matrix whose entries all have one size. `size` is a power of two."""
     if size == 1:
-        return torch.ones(1, 1, dtype=torch.float64)
-    return torch.kron(torch.tensor([[1, 1], [1, -1]]).double() / 2**0.5, _hadamard(size // 2))
+        return torch.ones(1, 1)
+    return torch.kron(torch.tensor([[1, 1], [1, -1]]) / 2**0.5, _hadamard(size // 2))
 
 
 class PackedInt8Linear(nn.Module):
@@ -72,6 +84,7 @@ class PackedInt8Linear(nn.Module):
     def __init__(self, weight: Tensor, bias: Tensor | None, *, bounded: bool = False) -> None:
         super().__init__()
         self._rotation = _hadamard(gcd(weight.shape[1], _ROTATED_TOGETHER))
+        self._blocks = weight.shape[1] // len(self._rotation), len(self._rotation)
         parts = weight.detach().split(512)  # to spare memory
         pieces = (in_8_bits(self._rotated(rows)) for rows in parts)
         values, scale = map(torch.cat, zip(*pieces, strict=True))
@@ -84,9 +97,9 @@ class PackedInt8Linear(nn.Module):
         self._middle = torch.tensor(128.5)  # only unsigned inputs are fast; the half rounds them
 
     def _rotated(self, rows: Tensor) -> Tensor:
-        """In 64 bits, or a row's last digit would depend on its batch."""
-        blocks = rows.double().reshape(-1, len(self._rotation))
-        return blocks.mm(self._rotation).float().view(rows.shape)
+        """One product for each row, or a row's last digit would depend on its batch."""
+        blocks = rows.float().reshape(-1, *self._blocks)
+        return blocks.bmm(self._rotation.expand(len(blocks), -1, -1)).view(rows.shape)
 
     def forward(self, inputs: Tensor) -> Tensor:
         inputs = self._rotated(inputs)

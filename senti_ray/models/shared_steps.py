@@ -7,6 +7,7 @@ Shapes: N tokens in the step, G key heads, D head width, C capacity in tokens.
 """
 
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -35,6 +36,7 @@ FAMILIES = (
 _CACHED_TOKENS = 8192
 _CACHED_PROMPTS = 64
 _SMALLEST_POOL = 128  # tokens
+_IDLE_BYTES = 256 << 20
 # In these multiples torch sums in one order, so a text's result does not depend on its batch.
 _QUERIES, _KEYS = 4, 16
 
@@ -176,7 +178,7 @@ class SharedSteps(Adapted):
         self._prompts: list[_CachedPrompt] = []  # the latest last
 
     def open(self, prompt: list[int]) -> tuple[_Memory, int]:
-        ids, states = np.array(prompt), self._nothing
+        ids, states = np.array(prompt[:-1]), self._nothing
         if self._prompts:
             best = max(self._prompts, key=lambda cached: cached.shared_with(ids))
             states = best.states[:, :, : best.shared_with(ids)]
@@ -187,39 +189,44 @@ class SharedSteps(Adapted):
     def advance(
         self,
         reading: list[tuple[_Memory, list[int]]],
-        writing: list[tuple[_Memory, int, Features]],
+        writing: list[tuple[_Memory, list[int], Features]],
     ) -> Tensor:
         for memory, _, _ in writing:
             if memory.length == memory.pool.capacity:
                 states = memory.states.clone()
                 self.close(memory)
                 self._place(memory, states)
-        given = {memory: (token, features) for memory, token, features in writing}
-        order = [memory for pool in self._pools.values() for memory in pool.members]
-        pieces = [(memory, [given[memory][0]]) for memory in order] + reading
+        given = {memory: ids for memory, ids, *_ in (*writing, *reading)}
+        pools = dict.fromkeys(memory.pool for memory in given)
+        pieces = {memory: given[memory] for pool in pools for memory in pool.members}
         groups: list[_Group] = []
-        for pool, count in {memory.pool: len(ids) for memory, ids in pieces}.items():
-            groups.append(_Group(pool, groups[-1].tokens.stop if groups else 0, count))
+        for pool in pools:
+            start = groups[-1].tokens.stop if groups else 0
+            groups.append(_Group(pool, start, len(pieces[pool.members[0]])))
         inputs = {
-            "input_ids": self.row([token for _, ids in pieces for token in ids]),
+            "input_ids": self.row([token for ids in pieces.values() for token in ids]),
             "position_ids": torch.cat([group.places.flatten() for group in groups])[None],
             "groups": groups,
             "use_cache": False,
         }
-        for memory, ids in pieces:
+        for memory, ids in pieces.items():
             memory.length += len(ids)
         if not writing:
             self.lm.base_model(**inputs)
             return torch.empty(0, 0)
-        wanted = self.row([order.index(memory) for memory in given])[0]
-        with self.toned([given[memory][1] for memory in order]):
-            return self.lm(**inputs, logits_to_keep=wanted).logits[0]
+        ends = dict(zip(pieces, accumulate(map(len, pieces.values())), strict=True))
+        lasts = self.row([ends[memory] - 1 for memory, _, _ in writing])[0]
+        with self.toned([features for _, _, features in writing], lasts):
+            return self.lm(**inputs, logits_to_keep=lasts).logits[0]
 
     def branch(self, memory: _Memory, prompt: list[int], count: int) -> list[_Memory]:
-        ids, states = np.array(prompt), memory.states
+        ids, states = np.array(prompt[:-1]), memory.states  # the last token had a tone
         memory.pool.members.clear()  # a cycle would keep its states until the next collection
         self._prompts = [old for old in self._prompts if old.shared_with(ids) < len(old.ids)]
-        self._prompts = [*self._prompts[1 - _CACHED_PROMPTS :], _CachedPrompt(ids, states)]
+        self._prompts = [
+            *self._prompts[1 - _CACHED_PROMPTS :],
+            _CachedPrompt(ids, states[:, :, :-1]),
+        ]
         while sum(len(cached.ids) for cached in self._prompts) > _CACHED_TOKENS:
             del self._prompts[0]
         return [self._place(_Memory(memory.length), states) for _ in range(count)]
@@ -228,9 +235,13 @@ class SharedSteps(Adapted):
         memory.length -= count
 
     def close(self, memory: _Memory) -> None:
-        memory.pool.remove(memory)
-        if not memory.pool.members:
-            del self._pools[memory.pool.capacity]
+        pool = memory.pool
+        pool.remove(memory)
+        if not pool.members:
+            # Fresh memory costs a page fault for every few tokens, so one idle pool is kept.
+            self._pools = {size: other for size, other in self._pools.items() if other.members}
+            if pool.states.nbytes <= _IDLE_BYTES:
+                self._pools[pool.capacity] = pool
 
     def _place(self, memory: _Memory, states: Tensor) -> _Memory:
         """Pools double in capacity, so one long text does not slow the short ones."""

@@ -21,6 +21,7 @@ from torch import Tensor, nn
 from senti_ray.dials.tone import EMOTIONS, SENTIMENT, Tone
 from senti_ray.dials.wording import SYMPATHY
 from senti_ray.errors import SentiRayError
+from senti_ray.models.quick_layers import PackedLinear
 from senti_ray.settings import Settings
 from senti_ray.store import Json, to_json
 
@@ -30,6 +31,8 @@ _ONE_ENDED = (*EMOTIONS, SYMPATHY)
 _REWRITE = "Reword the user's text in another tone. Keep its language and every fact."
 # These set how fast each matrix learns under one learning rate, whatever the model's width.
 _DOWN, _TONE, _UP = 4.0, 8.0, 0.1
+
+_Product = Callable[[Tensor], Tensor]
 
 
 def rewriting(text: str) -> list[Json]:
@@ -84,6 +87,7 @@ class ToneAdapter(nn.Module):
         self.tone = nn.Parameter(torch.randn(shape.feature_count, count, shape.rank) / _TONE)
         self.up = nn.Parameter(torch.zeros(count, shape.rank, shape.width))
         self.tone.data[0] = 0
+        self._packed: list[tuple[_Product, _Product]] = []
 
     @classmethod
     def load(cls, read: Callable[[str], bytes]) -> Self:
@@ -119,30 +123,58 @@ class ToneAdapter(nn.Module):
                 f"fit it again with `senti-ray train RUN --model {name}`"
             )
 
+    def quicken(self) -> None:
+        """For answering beside 8-bit layers, which magnify a change in a last digit.
+
+        Afterwards no digit of a token's result depends on its batch.
+        """
+        self._packed = [
+            (PackedLinear(down.T).forward, PackedLinear(up.T).forward)
+            for down, up in self._matrices()
+        ]
+        self.tone.data = self.tone.data.double()
+
     @contextmanager
-    def applied(self, layers: nn.ModuleList, features: Tensor) -> Iterator[None]:
-        """Act on the decoder `layers`, with `features` [B, T, F] for the first T tokens."""
+    def applied(
+        self, layers: nn.ModuleList, features: Tensor, places: Tensor | None = None
+    ) -> Iterator[None]:
+        """Act on the decoder `layers`, with `features` [B, T, F] for the tokens at `places` [T].
+
+        With no places, they are for every token.
+        """
         features = features.to(self.tone)
         shifts = torch.tensordot(features, self.tone * _TONE, 1).unbind(-2)
-        gain = features[..., :1] * (_UP / self.shape.width**0.5)
-        down = 0 * self.down if self.shape.vector_only else self.down
-        parts = zip(down.unbind(), shifts, self.up.unbind(), strict=True)
+        gain = features[..., :1].float() * (_UP / self.shape.width**0.5)
+        products = self._packed or [
+            (partial(torch.matmul, other=down), partial(torch.matmul, other=up))
+            for down, up in self._matrices()
+        ]
+        adapted = zip(list(layers)[self.shape.first_layer :], products, shifts, strict=True)
         with ExitStack() as hooks:
-            for layer, part in zip(list(layers)[self.shape.first_layer :], parts, strict=True):
-                hooks.enter_context(layer.register_forward_hook(partial(_adapt, *part, gain)))
+            for layer, (down, up), shift in adapted:
+                hook = partial(_adapt, down, up, shift, gain, places)
+                hooks.enter_context(layer.register_forward_hook(hook))
             yield
+
+    def _matrices(self) -> Iterator[tuple[Tensor, Tensor]]:
+        down = 0 * self.down if self.shape.vector_only else self.down
+        return zip(down.unbind(), self.up.unbind(), strict=True)
 
 
 def _adapt(
-    down: Tensor, shift: Tensor, up: Tensor, gain: Tensor, _: nn.Module, __: Any, output: Any
+    down: _Product,
+    up: _Product,
+    shift: Tensor,
+    gain: Tensor,
+    places: Tensor | None,
+    _: nn.Module,
+    __: Any,
+    output: Any,
 ) -> Any:
     hidden = output[0] if isinstance(output, tuple) else output
-    count = shift.shape[1]
-    precise = hidden[:, :count].to(down.dtype)
-    size = precise.norm(dim=-1, keepdim=True).clamp(min=1e-6)
-    units = F.silu(torch.addcdiv(shift, precise @ down, size, value=_DOWN))
-    change = ((units * (gain * size)) @ up).to(hidden.dtype)
-    if rest := hidden.shape[1] - count:
-        change = F.pad(change, (0, 0, 0, rest))
-    hidden = hidden + change
+    chosen = (hidden if places is None else hidden.index_select(1, places)).float()
+    size = chosen.norm(dim=-1, keepdim=True).clamp(min=1e-6)
+    units = F.silu(torch.addcdiv(shift, down(chosen), size, value=_DOWN)).float()
+    change = up(units * (gain * size)).to(hidden.dtype)
+    hidden = hidden + change if places is None else hidden.index_add(1, places, change)
     return (hidden, *output[1:]) if isinstance(output, tuple) else hidden

@@ -52,7 +52,8 @@ def passes(monkeypatch):
     seen, advance = [], SharedSteps.advance
 
     def watched(self, reading, writing):
-        seen.append(([len(ids) for _, ids in reading], len(writing)))
+        sizes = [len(ids) for _, ids, *_ in (*reading, *writing)]
+        seen.append(([size for size in sizes if size > 1], len(writing)))
         return advance(self, reading, writing)
 
     monkeypatch.setattr(SharedSteps, "advance", watched)
@@ -157,11 +158,23 @@ def test_a_long_prompt_is_read_in_pieces_once_for_all_candidates_and_turns(plain
     first = ask("A sad thing happened at the zoo. " * 30)
     ((one, *_),) = asyncio.run(plain.generate([first], count=4))
     sizes = [size for pieces, _ in passes for size in pieces]
-    assert max(sizes) == 128 and 300 < sum(sizes) < one.prompt_tokens
+    assert max(sizes) == 128 and 300 < sum(sizes) <= one.prompt_tokens
     passes.clear()
     later = [{"role": "assistant", "content": "Oh."}, {"role": "user", "content": "Yes."}]
     texts(plain, replace(first, messages=first.messages + later))
     assert sum(size for pieces, _ in passes for size in pieces) < 40
+
+
+def test_the_first_token_comes_with_the_pass_that_reads_the_prompt(plain, passes):
+    texts(plain, ask("A late day at the zoo.", max_tokens=3), count=2)
+    assert [rows for _, rows in passes] == [1, 2, 2]
+
+
+def test_a_reply_is_cut_once_it_is_too_surprising_to_be_chosen(model):
+    prompt = ask(tone=LOW, max_tokens=30, options={"temperature": 1})
+    ((whole,), (cut,)) = asyncio.run(model.generate([prompt, replace(prompt, max_surprisal=10)]))
+    assert 10 < cut.surprisal < whole.surprisal and whole.text.startswith(cut.text)
+    assert cut.finish_reason == "length"
 
 
 def test_a_failed_step_fails_its_requests_and_no_later_one(plain, monkeypatch):

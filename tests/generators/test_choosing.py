@@ -1,6 +1,7 @@
 """Choosing among replies, and what `dial` holds against them."""
 
 import asyncio
+import math
 
 import pytest
 import torch
@@ -54,6 +55,22 @@ def test_a_reply_that_surprised_its_own_model_gives_way_to_a_surer_one():
 def test_a_search_is_run_once_unless_it_repeats_the_bots_last_turn(options):
     assert choose([["0.1"]], **options) == ("0.1", [1])
     assert choose([["0.8"], ["0.79"]], ["Hi", "0.8"], **options) == ("0.79", [1, 4])
+
+
+def test_later_draws_are_cut_only_where_they_could_no_longer_win():
+    limits = []
+
+    async def draw(prompts, count, turn):
+        limits.append(prompts[0].max_surprisal)
+        return [[Generation("0.6", "length" if turn == 0 else "stop", surprisal=5)]]
+
+    async def score(texts, dial):
+        return list(map(float, texts))
+
+    prompt = Prompt([{"role": "user", "content": POST}], Tone("sentiment", 0.8))
+    asyncio.run(BestOf(draw, score, [1, 1, 1], 0.05, caution=0.02).generate([prompt]))
+    # Any whole reply beats a cut one. Then a miss of 0.2 weighs as much as 10 nats.
+    assert limits == [math.inf, math.inf, pytest.approx(5 + 10)]
 
 
 def test_a_score_never_outweighs_a_tool_call_or_a_whole_reply():

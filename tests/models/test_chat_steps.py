@@ -20,15 +20,14 @@ def some_ids(count, seed):
     return random.Random(seed).choices(range(2, 280), k=count)
 
 
-def read(steps, prompts, writing=(), piece=50):
-    """While other texts are being written."""
-    memories = []
-    for prompt in prompts:
-        memory, done = steps.open(prompt)
-        for start in range(done, len(prompt), piece):
-            steps.advance([(memory, prompt[start : start + piece])], list(writing))
-        memories.append(memory)
-    return [steps.branch(*each, 1)[0] for each in zip(memories, prompts, strict=True)]
+def read(steps, prompt, writing=(), piece=50, tone=None):
+    """While other texts are being written. Gives a reply's memory, and its first logits."""
+    memory, done = steps.open(prompt)
+    *pieces, last = (prompt[start : start + piece] for start in range(done, len(prompt), piece))
+    for ids in pieces:
+        steps.advance([(memory, ids)], list(writing))
+    logits = steps.advance([], [*writing, (memory, last, tone)])[-1]
+    return steps.branch(memory, prompt, 1)[0], logits
 
 
 @pytest.mark.parametrize("family", [*FAMILIES, "gpt_neox", "lfm2"])
@@ -39,10 +38,12 @@ def test_steps_give_the_logits_of_the_plain_model(family, tmp_path):
     assert isinstance(steps, SharedSteps if family in FAMILIES else SeparateSteps)
     long = some_ids(132, 0)  # outgrows its pool
     texts = [long, some_ids(12, 1), long[:40] + some_ids(9, 2)]
-    memories = read(steps, [text[:-8] for text in texts])
-    found = [
-        steps.advance([], [(m, text[i], None) for m, text in zip(memories, texts, strict=True)])
-        for i in range(-8, 0)
+    memories = [steps.open(text[:-7])[0] for text in texts]
+    found = [steps.advance([], [(m, t[:-7], None) for m, t in zip(memories, texts, strict=True)])]
+    memories = [steps.branch(m, t[:-7], 1)[0] for m, t in zip(memories, texts, strict=True)]
+    found += [
+        steps.advance([], [(m, [text[i]], None) for m, text in zip(memories, texts, strict=True)])
+        for i in range(-7, 0)
     ]
     expected = torch.stack([plain(torch.tensor([text])).logits[0, -8:] for text in texts], 1)
     torch.testing.assert_close(torch.stack(found), expected, atol=1e-4, rtol=1e-4)
@@ -50,7 +51,9 @@ def test_steps_give_the_logits_of_the_plain_model(family, tmp_path):
     steps.close(memories[1])
     steps.rewind(memories[0], 1)
     steps.rewind(memories[2], 3)
-    again = steps.advance([], [(memories[2], texts[2][-3], None), (memories[0], long[-1], None)])
+    again = steps.advance(
+        [], [(memories[2], [texts[2][-3]], None), (memories[0], [long[-1]], None)]
+    )
     torch.testing.assert_close(again, expected[[-3, -1], [2, 0]], atol=1e-4, rtol=1e-4)
 
 
@@ -62,13 +65,18 @@ def test_in_8_bits_neither_the_batch_nor_the_cache_changes_a_bit(family, tmp_pat
     adapter = random_adapter(name)
     tone, prompt = adapter.shape.features(Tone("sentiment", 0.1)), some_ids(70, 0)
     alone = load_steps(name, adapter, CPU, int8=True)
-    expected = alone.advance([], [(*read(alone, [prompt]), 5, tone)])[0]
+    own, first = read(alone, prompt, tone=tone)
+    second = alone.advance([], [(own, [5], tone)])[0]
 
-    busy = load_steps(name, adapter, CPU, int8=True)
-    others = [(m, 7, None) for m in read(busy, [prompt[:n] + some_ids(n, n) for n in (3, 21, 55)])]
+    busy, others = load_steps(name, adapter, CPU, int8=True), []
+    for n in (3, 21, 55):
+        others.append((read(busy, prompt[:n] + some_ids(n, n), others)[0], [7], None))
     assert busy.open(prompt)[1] == 55
-    (own,) = read(busy, [prompt], others, piece=7)
-    assert busy.advance([], [*others, (own, 5, tone)])[-1].equal(expected)
+    for piece in (7, 1):  # the second time, all but the last token are cached
+        own, found = read(busy, prompt, others, piece, tone)
+        assert found.equal(first)
+        assert busy.advance([], [*others, (own, [5], tone)])[-1].equal(second)
+        busy.close(own)
 
 
 @needs_int8
@@ -77,7 +85,7 @@ def test_in_8_bits_neither_the_batch_nor_the_cache_changes_a_bit(family, tmp_pat
 def test_in_8_bits_the_logits_are_close(family, tmp_path):
     name, text = tiny_chat_model(tmp_path, family), some_ids(20, 0)
     steps = load_steps(name, None, CPU, int8=True)
-    found = steps.advance([], [(*read(steps, [text[:-1]]), text[-1], None)])[0]
+    found = read(steps, text, piece=7)[1]
     expected = pretrained("AutoModelForCausalLM", name)(torch.tensor([text])).logits[0, -1]
     assert (found - expected).norm() < 0.1 * expected.norm()
 

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import pyarrow as pa
 import pytest
 import torch
+import torch.nn.functional as F
 from chat_models import random_adapter, tiny_chat_model
 
 from senti_ray.dials.exchanges import Exchange, labelled_exchanges, packaged_exchanges
@@ -105,16 +106,15 @@ def test_training_sees_the_probabilities_that_answering_does(tmp_path, few_examp
         (few_examples[2], read),
         (few_examples[9], 0.5),
     ):  # the eighth is unread
-        *prompt, last = recipe.template.encode(exchange.messages)
+        prompt = recipe.template.encode(exchange.messages)
         for tone, text in exchange.replies.items():
-            memory, done = steps.open(prompt)
-            if prompt[done:]:
-                steps.advance([(memory, prompt[done:])], [])
-            (memory,), reply = steps.branch(memory, prompt, 1), recipe.template.encode_text(text)
-            for token, target in zip([last, *reply], [*reply, recipe.template.end], strict=True):
-                features = adapter.shape.features(tone, post_score=score)
-                logits = steps.advance([], [(memory, token, features)])
-                answered -= logits[0].log_softmax(0)[target].item()
+            features = adapter.shape.features(tone, post_score=score)
+            (memory, done), reply = steps.open(prompt), recipe.template.encode_text(text)
+            logits = [steps.advance([], [(memory, prompt[done:], features)])]
+            (memory,) = steps.branch(memory, prompt, 1)
+            logits += [steps.advance([], [(memory, [token], features)]) for token in reply]
+            targets = torch.tensor([*reply, recipe.template.end])
+            answered += F.cross_entropy(torch.cat(logits), targets, reduction="sum").item()
             steps.close(memory)
     assert trained == pytest.approx(answered, rel=1e-4)
 
