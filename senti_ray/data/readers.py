@@ -120,14 +120,17 @@ def _rows(path: str, reading: Reading, expected: Kind | None, speakers: Speakers
         )
         if not isinstance(content, list):
             yield from records.from_items(content)
-        elif marked := marked_rows(content):
+            return
+        lines = Headerless(content, place, expected, reading.format, chosen)
+        if marked := marked_rows(content, place):
             yield from marked
         elif header := find_header(content, place, layouts):
-            yield from records.from_rows(rows_under(header, content, place))
+            # Under a header too, a 0 says that the word does not have the label beside it.
+            flags = "word" in header.roles and lines.flag_rows(header.separator)
+            yield from records.from_rows(flags or rows_under(header, content, place))
         elif needs_header:
             yield 1, f"{place.removeprefix(f'{path}, ')} has no known header"
         else:
-            lines = Headerless(content, place, expected, reading.format, chosen)
             yield from records.from_rows(lines.rows())
 
     contents = read_contents(path, reading.encoding, keep_damage=True)
@@ -185,7 +188,19 @@ def read_source(
     source = _with_sentiments(source, reading.labels, label_lines)
     if not len(source.table):
         raise _nothing_usable(source, suspects)
+    if kind == "lexicon":
+        _require_one_polarity(source)
     return source
+
+
+def _require_one_polarity(lexicon: Source) -> None:
+    words = lexicon.table.group_by("word").aggregate([("label", "min"), ("label", "max")])
+    both = words.filter((pc.field("label_min") < 0.5) & (pc.field("label_max") > 0.5))
+    if len(both) > max(1, len(words) / 2):
+        raise SentiRayError(
+            f"{lexicon.name} gives most words both a positive and a negative label, so another "
+            "column must say which holds; keep only the rows that do"
+        )
 
 
 def _nothing_usable(source: Source, speakers: list[str]) -> SentiRayError:

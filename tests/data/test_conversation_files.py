@@ -218,3 +218,57 @@ def test_nobody_answers_themselves_or_another_conversation(tmp_path_factory, tur
             assert post[0] == reply[0]
             assert post[1] != reply[1]
             assert reply[1] in (bot or "xyz")
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        {"instruction": f"Human:{A}\nAssistant: {B}\nHuman:{C}\nAssistant:", "output": D},
+        {"conversation": [{"human": A, "assistant": B}, {"human": C, "assistant": D}]},
+        {"dialogue": [A, "Yes,", "until six.", C, D], "speakers": list("xyyxy")},
+        {"chosen_messages": chat(A, B, C, D), "rejected_messages": chat(A, B, C, RUDE)},
+        {
+            "messages": chat(
+                A, [{"type": "reasoning", "value": RUDE}, {"type": "text", "value": B}], C, D
+            )
+        },
+        {
+            "dialog": [
+                {"sender": f"p{i % 2}", "sender_class": ("Human", "Bot")[i % 2], "text": text}
+                for i, text in enumerate([A, B, C, D, RUDE])
+            ]
+        },
+    ],
+    ids=["transcript", "rounds", "list of speakers", "preference", "typed parts", "class"],
+)
+def test_other_ways_to_say_who_speaks(write, record):
+    assert found(write("a.jsonl", json.dumps(record)))["head"][-1] == LAST
+
+
+def test_a_list_of_conversations_is_not_chained_into_one(write):
+    pairs = [FIRST, {"post": C, "response": D}]
+    assert found(write("a.json", json.dumps({"conversations": pairs})))["head"] == pairs
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        json.dumps({"d1": {"log": [{"text": A, "acts": {"ask": [["day", "today"]]}}]}}),
+        json.dumps({"id": "d1", "state": "done", "spans": [["day", "today"]]}),
+        json.dumps({"tree": "t1", "prompt": chat(A)[0] | {"replies": chat(B, roles=["bot"])}}),
+        json.dumps({"train": [{"id": 1, "said": chat(A, B)}, {"id": 2, "said": chat(C, D)}]}),
+        json.dumps({"dialog_id": 1, "document_id": 2, "content": [A, B]}),
+        json.dumps({"dialog": [["customer", A], ["agent", B]]}),
+        json.dumps(dict.fromkeys(["question", "answer", *map(str, range(300))], -1)),
+        json.dumps([[f"Speaker 1: {A}", f"Speaker 2: {B}"]]),
+        f"text:{A}\tlabels:{B}\ntext:{C}\tlabels:{D}\tepisode_done:True\n",
+        f"Context,Utterance,Label\n{A} __eou__,{RUDE} __eou__,0\n{C} __eou__,{D} __eou__,1\n",
+        f"{A} __eou__ {C} __eou__ __eot__ {D} __eou__ __eot__\n",
+        f"1\t{A}\t{B}\n0\t{A}\t{B}\t{RUDE}\n1\t{A}\t{B}\t{C}\t{D}\n",
+    ],
+    ids=range(12),
+)
+def test_annotations_and_marks_are_not_taken_for_turns(write, content):
+    refusal = cli("inspect", write("a.txt", content)).refusal()
+    assert "not read" in refusal
+    assert " --" not in refusal

@@ -262,3 +262,42 @@ def test_inspect_counts_every_skipped_row_with_its_reason(write):
 )
 def test_a_bad_file_gets_one_line(write, name, content, message):
     assert message in cli("inspect", write(name, content)).refusal()
+
+
+def test_a_flag_of_0_denies_its_label_under_a_header_too(write):
+    rows = [
+        (word, name, int(name == has))
+        for word, has in [("snug", "positive"), ("grim", "negative"), ("desk", "")]
+        for name in ("anger", "fear", "joy", "negative", "positive")
+    ]
+    path = write("a.csv", as_csv(rows, ("word", "emotion", "association")))
+    assert read_source(path).records == [{"word": "snug", "label": 1}, {"word": "grim", "label": 0}]
+    wider = write("b.csv", as_csv([(7, *row) for row in rows], ("id", "word", "emotion", "holds")))
+    assert "both a positive and a negative" in cli("inspect", wider).refusal()
+
+
+def test_several_class_numbers_in_a_cell_are_not_offered_as_a_label(write):
+    path = write("a.tsv", "text\tlabel\na\t0\nb\t0,7\nc\t7\nd\t9\n")
+    assert "{0: ?, 7: ?, 9: ?}" in cli("inspect", path).refusal()
+    assert labels_of(path, "{0: 1, 7: 0, 9: 0.5}") == {"a": 1, "c": 0, "d": 0.5}
+
+
+def test_an_author_does_not_make_unlabelled_texts_a_chat(write):
+    path = write("a.csv", "user,text,mood\nida,So snug.,positive\n")
+    assert "--columns label=NAME" in cli("inspect", path, "--kind", "sentiment").refusal()
+
+
+def test_a_bar_between_spaces_and_a_polarity_at_the_end_of_a_line(write):
+    content = "".join(f"{post} | {response}\n" for post, response in CHINESE)
+    assert read_source(write("a.txt", content)).records == as_records(CHINESE)
+    assert read_source(
+        write("b.txt", "Sales rose .@positive\nSales fell . negative\n")
+    ).records == [
+        {"text": "Sales rose .", "label": 1},
+        {"text": "Sales fell .", "label": 0},
+    ]
+    assert "one text on each" in cli("inspect", write("c.txt", "It is good\nSo bad\n")).refusal()
+
+
+def test_a_column_of_symbols_is_not_posts(write):
+    assert "no header" in cli("inspect", write("a.txt", "☀\tthe sun\n☂\tan umbrella\n")).refusal()

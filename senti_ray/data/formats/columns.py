@@ -11,7 +11,7 @@ from senti_ray.errors import SentiRayError
 Kind = Literal["dialogues", "sentiment", "lexicon"]
 
 _BETWEEN_WORDS = re.compile(r"[\s_-]+")
-_NAMES_SHOWN = 12
+_NAMES_SHOWN = 20
 
 
 def plain(name: str) -> str:
@@ -83,9 +83,10 @@ _AROUND_A_REPLY = {
     "conversation": _CONVERSATION,
 }
 _TURN = {
-    "speaker": "role speaker_role author_role sender_role author_type sender_type 角色 > from "
-    "sender author who participant character 说话人 发言人 发送者 > speaker_name sender_name "
-    "author_name > speaker_id speaker_idx sender_id author_id > user username user_id agent",
+    "speaker": "role speaker_role author_role sender_role author_type sender_type sender_class "
+    "角色 > from sender author who participant character 说话人 发言人 发送者 > speaker_name "
+    "sender_name author_name > speaker_id speaker_idx sender_id author_id > user username "
+    "user_id agent",
     "text": "utterance content message body msg 内容 消息 文本 > value sentence comment",
     "conversation": _CONVERSATION,
     "order": "utterance_id utterance_idx utterance_index turn turn_id turn_idx turn_index "
@@ -93,7 +94,7 @@ _TURN = {
     "time": "timestamp timestamp_ms ts created_at sent_at datetime date 时间",
     "parent": "parent_id reply_to in_reply_to in_response_to_tweet_id",
     "label": _LABEL,
-    "weight": "",
+    "weight": "loss_weight",
 }
 
 MESSAGE = Layout((), _TURN)  # one of a conversation's own list of messages
@@ -118,7 +119,11 @@ TEXTS = Layout(
 WORDS = Layout(("word", "label"), {"word": "term 词语 詞語", "label": _LABEL}, "lexicon")
 
 _INSTRUCTIONS = Layout(("instruction", "input", "response"), _AROUND_A_REPLY, "dialogues")
-_PREFERENCES = Layout(("chosen", "rejected"), {}, "dialogues")
+_PREFERENCES = Layout(
+    ("chosen", "rejected"),
+    {"chosen": "chosen_messages", "rejected": "rejected_messages"},
+    "dialogues",
+)
 _ONE_CHAT = Layout(("speaker", "text"), _TURN, "dialogues")
 # Dalian University of Technology's lexicon, which numbers its polarities in its own way.
 _DALIAN = Layout(
@@ -140,7 +145,9 @@ def layouts_for(expected: Kind | None, chosen: Mapping[str, str]) -> tuple[Layou
     def rank(layout: Layout) -> tuple[bool, int]:
         return layout.kind != (expected or layout.kind), -len(named.keys() & layout.required)
 
-    every = (_INSTRUCTIONS, PAIRS, _PREFERENCES, TURNS, TEXTS, _DALIAN, WORDS, _ONE_CHAT)
+    every = [_INSTRUCTIONS, PAIRS, _PREFERENCES, TURNS, TEXTS, _DALIAN, WORDS]
+    # Where labels are wanted, an author and a text are a table that lacks them, and not a chat.
+    every += [_ONE_CHAT] * (expected in (None, "dialogues"))
     return tuple(replace(layout, chosen=named) for layout in sorted(every, key=rank))
 
 
@@ -158,12 +165,17 @@ def ways_to_name(expected: Kind | None, placeholder: str) -> str:
     return "--columns " + " or ".join(ways)
 
 
+def listing(names: Sequence[str]) -> str:
+    shown = ", ".join(repr(name[:30]) for name in names[:_NAMES_SHOWN])
+    return shown + f" and {len(names) - _NAMES_SHOWN:,} more" * (len(names) > _NAMES_SHOWN)
+
+
 def missing_columns(
     place: str, names: Sequence[str], expected: Kind | None, chosen: Mapping[str, str]
 ) -> SentiRayError:
     """The error for columns that fit no layout. It says what the nearest layout lacks."""
     names = [name for name in names if name.strip()]
-    listed = ", ".join(repr(name[:30]) for name in names[:_NAMES_SHOWN])
+    listed = listing(names)
     nearest: list[tuple[list[str], list[str]]] = []
     for layout in _NAMEABLE:
         found = replace(layout, chosen=chosen).candidates(names)

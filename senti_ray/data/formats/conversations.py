@@ -1,5 +1,6 @@
 """A conversation's turns as pairs. Every shape of dialogue file ends here."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import groupby
@@ -17,10 +18,12 @@ _USERS = frozenset("user human customer client end-user seeker usr 用户 客户
 _BOTS = frozenset(
     "assistant gpt chatgpt bot chatbot model bing bard agent supporter sys 助手 客服".split()
 )
+ROLE_NAMES = _USERS | _BOTS
 _NOT_SPEAKERS = frozenset(
     """system developer tool function function_call function_response tool_call tool_response
     observation ipython 系统""".split()
 )
+_NAME_FIRST = re.compile(r"\s*[^\W\d][\w ]{0,19}[:：](?![/\d])")
 
 
 class Turn(NamedTuple):
@@ -53,9 +56,15 @@ def _said(content: Any) -> str:
     if isinstance(content, list):
         # Telegram cuts a text into strings and links; the chat APIs list whole paragraphs.
         between = "" if any(isinstance(part, str) for part in content) else " "
-        parts = (part.get("text") if isinstance(part, dict) else part for part in content)
-        return between.join(part for part in parts if isinstance(part, str))
+        return between.join(part for part in map(_part, content) if isinstance(part, str))
     return "" if content is None or isinstance(content, dict) else str(content)
+
+
+def _part(part: Any) -> Any:
+    """Reasoning, tool calls and pictures are not said."""
+    if not isinstance(part, dict):
+        return part
+    return part.get("text", part.get("value") if part.get("type") == "text" else None)
 
 
 def _name(cell: Any) -> str:
@@ -73,8 +82,10 @@ def pairs_of(number: int, texts: Sequence[Any]) -> Iterator[Row]:
     """With no speakers to go by, each turn answers the one before."""
     if len(texts) < 2:
         yield number, "a conversation of one turn"
-    for reply in range(1, len(texts)):
-        yield number, _pair_at(texts, reply)
+    elif all(_NAME_FIRST.match(str(text)) for text in texts):
+        yield number, "a name and a colon before every turn, a shape that is not read"
+    else:
+        yield from ((number, _pair_at(texts, reply)) for reply in range(1, len(texts)))
 
 
 def _timed(turns: list[Turn]) -> list[Turn]:
@@ -109,7 +120,7 @@ def _conversations(turns: Sequence[Turn]) -> list[list[Turn]]:
 def _stretches(turns: Sequence[Turn]) -> Iterator[list[Turn]]:
     """Cut where a chat with no id and no roles pauses."""
     is_open_chat = turns[0].conversation is None and not any(
-        turn.speaker in _USERS or turn.speaker in _BOTS for turn in turns
+        turn.speaker in ROLE_NAMES for turn in turns
     )
     stretch: list[Turn] = []
     for turn in turns:

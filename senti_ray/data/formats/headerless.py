@@ -26,6 +26,7 @@ from senti_ray.data.formats.line_corpora import (
     has_chained_pairs,
     paragraph_rows,
     sample_of,
+    unread_format,
 )
 from senti_ray.data.formats.tables import SEPARATORS, cell_rows, possible_headers
 from senti_ray.errors import SentiRayError
@@ -57,10 +58,22 @@ def _is_sentence(cell: str) -> bool:
 
 
 def _is_turns(column: list[str]) -> bool:
-    """False for a column of speakers, categories, ids or times."""
+    """False for a column of speakers, categories, ids, times or symbols."""
     repetitive = len(set(column)) < min(33, 0.7 * len(column))
     coded = _share(lambda cell: re.search(r"\d", cell) and not _is_sentence(cell), column) > 0.5
-    return not (repetitive and not _share(_is_sentence, column)) and not coded
+    worded = _share(lambda cell: any(map(str.isalpha, cell)), column) >= 0.5
+    return worded and not coded and not (repetitive and not _share(_is_sentence, column))
+
+
+def _text_and_label(line: str) -> tuple[str, str]:
+    """Cut at the last space or @."""
+    text, label = re.split(r"[\s@](?=[^\s@]*$)|$", line.strip(), maxsplit=1)
+    return text, label
+
+
+def _is_polarity(word: str) -> bool:
+    """Stricter than `is_label`, since a sentence may well end in "good"."""
+    return word.casefold() in (*_POLAR_NAMES, "neutral") or parse_number(word) is not None
 
 
 def _is_flag_table(rows: list[list[str]]) -> bool:
@@ -94,22 +107,25 @@ class Headerless:
         labels = [label for label, pattern in _POLAR_NAMES.items() if pattern.search(name)]
         if len(labels) == 1 and self.expected != "dialogues":
             return self._listed_rows(labels[0], self._text_role(sample))
-        if _share(lambda line: parse_number(line.split()[-1]) is not None, sample) > 0.9:
-            spaced = ((number, line.rsplit(None, 1)) for number, line in filled(lines))
-            role = self._text_role([line.rsplit(None, 1)[0] for line in sample])
-            return ((n, dict(zip((role, "label"), cells, strict=False))) for n, cells in spaced)
+        if _share(lambda line: _is_polarity(_text_and_label(line)[1]), sample) > 0.9:
+            roles = self._text_role([_text_and_label(line)[0] for line in sample]), "label"
+            cut = ((number, _text_and_label(line)) for number, line in filled(lines))
+            return ((number, dict(zip(roles, cells, strict=True))) for number, cells in cut)
         if has_chained_pairs(sample):
             return alternating_rows(lines, path)
         raise self._near_miss() or self._one_column(sample)
+
+    def flag_rows(self, separator: str) -> Iterator[Row] | None:
+        """None unless the lines are a table of flags."""
+        first = [cells for _, cells in self._first_rows(separator) if any(cells[1:])]
+        rows = cell_rows(self.lines, separator, self.path)
+        return map(_flag_row, rows) if _is_flag_table(first) else None
 
     def _one_column(self, sample: list[str]) -> SentiRayError:
         if self.expected in ("sentiment", "lexicon"):
             fix = "add a header and a label column, or put positive or negative in its name"
         elif _share(_MARKUP.match, sample) >= 0.3:
-            return SentiRayError(
-                f"{self.path} is in a format that is not read, with names, times or other marks "
-                "among its texts; turn it into a table with the columns conversation, speaker, text"
-            )
+            return unread_format(self.path)
         else:
             fix = (
                 "say --format alternating (post, reply, post, reply) or --format conversations "
@@ -148,7 +164,7 @@ class Headerless:
                 continue
             widths = Counter(len(cells) for _, cells in rows).most_common(1)
             # In prose, a space follows the comma.
-            bare = _share(re.compile(f"[{separator}](?! )").search, sample) > 0.5
+            bare = _share(re.compile(f"[{separator}](?!(?<=[,;]) )").search, sample) > 0.5
             if bare and widths and widths[0][0] > 1 and widths[0][1] >= 0.9 * len(rows) - 1:
                 return separator
         return None
@@ -164,10 +180,10 @@ class Headerless:
     def _table_rows(self, separator: str) -> Iterator[Row]:
         places, rows = self._numbered_places(), cell_rows(self.lines, separator, self.path)
         if not places and not (self.form == "turns" and self.expected in (None, "dialogues")):
-            first = [(n, cells) for n, cells in self._first_rows(separator) if any(cells[1:])]
-            if _is_flag_table([cells for _, cells in first]):
-                yield from map(_flag_row, rows)
+            if flags := self.flag_rows(separator):
+                yield from flags
                 return
+            first = [(n, cells) for n, cells in self._first_rows(separator) if any(cells[1:])]
             places = self._evident_places(first, separator)
         for number, cells in rows:
             while not cells[-1].strip():
@@ -210,6 +226,8 @@ class Headerless:
             raise missing_columns(place, rows[0], self.expected, self.columns)
         if len(texts) == len(used) > 1 and all(map(_is_turns, used.values())):
             return {}
+        if max(Counter(map(len, rows)).values()) < 0.6 * len(rows):  # so it has no fixed columns
+            raise unread_format(self.path)
         raise SentiRayError(
             f"{self.path} has no header with names that are known, so its columns are unclear; "
             f"give their names, or their numbers from 1, with {ways_to_name(self.expected, 'N')}"

@@ -11,7 +11,7 @@ _POSITIVE = """positive pos good true like happy happiness joy joyful love admir
 approval caring excitement excited gratitude grateful optimism hopeful pride proud relief content
 confident impressed trust trusting 正面 正向 积极 積極 褒义 褒義 好评 好評 喜欢 喜歡 高兴 高興
 开心 開心 推"""
-_NEGATIVE = """negative neg bad false sad sadness anger angry disgust disgusted fear afraid
+_NEGATIVE = """negative neg bad false sad sadness anger angry disgust disgusted fear fearful afraid
 annoyance annoyed disappointment disappointed disapproval embarrassment embarrassed grief
 nervousness remorse anxious ashamed devastated furious guilty jealous lonely terrified hate worry
 负面 負面 负向 負向 消极 消極 贬义 貶義 差评 差評 悲伤 悲傷 愤怒 憤怒 厌恶 厭惡 恐惧 恐懼 噓 嘘"""
@@ -89,7 +89,9 @@ def _unknown_scale(path: str, lines: Mapping[Any, int]) -> SentiRayError:
             f"{path}, line {lines[high]}: the label {high:g} is far from all the others; "
             "correct or remove that row"
         )
-    example = ", ".join(f"{number:g}: ?" for number in numbers[:6]) + ", ..." * (len(numbers) > 6)
+    # Among class numbers, 4,27 is two classes and not a fraction.
+    shown = [number for number in numbers if number.is_integer()] or numbers
+    example = ", ".join(f"{number:g}: ?" for number in shown[:6]) + ", ..." * (len(shown) > 6)
     return SentiRayError(
         f"{path}: labels from {numbers[0]:g} to {high:g} could be a scale or class numbers; give "
         f"each a sentiment from 0 (negative) to 1 (positive) with "

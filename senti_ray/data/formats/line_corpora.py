@@ -5,8 +5,10 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby, islice, pairwise
 
+from senti_ray.data.formats.columns import is_column_name
 from senti_ray.data.formats.content import Row, filled
 from senti_ray.data.formats.conversations import pairs_of
+from senti_ray.data.formats.tables import SEPARATORS
 from senti_ray.errors import SentiRayError
 
 SAMPLE_LINES = 2000
@@ -20,10 +22,23 @@ def sample_of(lines: list[str]) -> list[str]:
     return [line.strip() for _, line in islice(filled(lines), SAMPLE_LINES)]
 
 
-def marked_rows(lines: list[str]) -> Iterator[Row] | None:
+def unread_format(path: str) -> SentiRayError:
+    return SentiRayError(
+        f"{path} is in a format that is not read, with names, labels, times or other marks among "
+        "its texts; turn it into a table with the columns conversation, speaker, text (or, for "
+        "labelled texts, text and label)"
+    )
+
+
+def marked_rows(lines: list[str], path: str) -> Iterator[Row] | None:
     """None unless the lines carry marks that leave no doubt of the format."""
     sample = sample_of(lines)
     if 2 * sum("__eou__" in line for line in sample) >= len(sample):
+        has_header = "__eou__" not in sample[0] and any(
+            map(is_column_name, re.split(f"[{SEPARATORS}]", sample[0]))
+        )
+        if has_header or any("__eot__" in line for line in sample):
+            raise unread_format(path)
         return _eou_rows(lines)
     if sum(line == "E" or line.startswith("M ") for line in sample) > 0.7 * len(sample):
         return _em_rows(lines)

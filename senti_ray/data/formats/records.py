@@ -12,25 +12,29 @@ from senti_ray.data.formats.columns import (
     Kind,
     Layout,
     layouts_for,
+    listing,
     missing_columns,
     plain,
     roles_of,
 )
 from senti_ray.data.formats.content import Item, Row
-from senti_ray.data.formats.conversations import CONTEXT_TURNS, Speakers, Turn, pairs_of
+from senti_ray.data.formats.conversations import CONTEXT_TURNS, ROLE_NAMES, Speakers, Turn, pairs_of
+from senti_ray.data.formats.labels import parse_number
 from senti_ray.errors import SentiRayError
 
 MISSING_COLUMNS = "missing columns"
 
 _TURN_KEYS = "messages conversations conversation dialog dialogue turns utterances".split()
 _PERHAPS_TURN_KEYS = "chat log transcript comments content".split()  # if they name speakers
+_SPEAKER_LIST = Layout((), {"speakers": "roles"})
 _VERDICTS = Layout((), {"chosen": "", "label": "", "kto_tag": ""})
-_TRANSCRIPT = re.compile(r"(?:\A\s*|\n\n)(Human|Assistant):")
+_TRANSCRIPT = re.compile(r"(?:\A\s*|\n)(Human|Assistant):")
 _CECG_EMOTIONS = dict(
     zip("012345", "other like sadness disgust anger happiness".split(), strict=True)
 )
 _DALIAN_POLARITIES = {"0": "neutral", "1": "positive", "2": "negative", "3": "both"}
 _MAX_DEPTH = 20
+_MAX_FIELDS = 200  # the keys of a larger object are words or ids, and name no columns
 
 
 @lru_cache(maxsize=256)
@@ -41,8 +45,30 @@ def _keys_of_turns(names: tuple[str, ...]) -> list[str]:
 
 def _is_one_text(cell: Any) -> bool:
     if isinstance(cell, str):
-        return not ("\n\nAssistant:" in cell and _TRANSCRIPT.match(cell))
+        return not ("\nAssistant:" in cell and _TRANSCRIPT.match(cell))
     return not isinstance(cell, list | dict)
+
+
+def _is_flat(value: Any, depth: int = 0) -> bool:
+    """False where talk could lie deeper than a column's name can reach."""
+    if isinstance(value, dict):
+        is_small = depth < 2 and len(value) <= _MAX_FIELDS
+        return is_small and all(_is_flat(each, depth + 1) for each in value.values())
+    return not isinstance(value, list) or all(parse_number(str(n)) is not None for n in value)
+
+
+def _parts(item: Mapping[str, Any], depth: int) -> list[Any]:
+    """What the lists of an object hold that could be records or conversations."""
+    parts = [part for value in item.values() if isinstance(value, list) for part in value]
+    # Bare lists are conversations only in a file of nothing else. Elsewhere they are annotations.
+    only_lists = all(isinstance(each, list) for each in (*item.values(), *parts))
+    if only_lists and not depth:
+        return parts
+    return [
+        part
+        for part in parts
+        if isinstance(part, dict) or (isinstance(part, list) and part and isinstance(part[0], dict))
+    ]
 
 
 class Records:
@@ -77,11 +103,11 @@ class Records:
         if self._unknown and not found:
             number, item = self._unknown
             place = f"{self.path}, line {number}"
-            names = [name for name, value in item.items() if not isinstance(value, list)]
-            if len(names) > 1:
+            names = [name for name, value in item.items() if not isinstance(value, list | dict)]
+            if len(names) > 1 and _is_flat(item):
                 raise missing_columns(place, names, self.expected, self._chosen)
             raise SentiRayError(
-                f"{place}: JSON of a shape that is not read, with the keys {list(item)!r:.200}; "
+                f"{place}: JSON of a shape that is not read, with the keys {listing(list(item))}; "
                 "give objects with a post and a response, messages, or a text and a label"
             )
 
@@ -131,7 +157,8 @@ class Records:
         if depth > _MAX_DEPTH:
             raise SentiRayError(f"{self.path}, line {number}: nested too deeply to be a record")
         if isinstance(item, dict):
-            return self._object(number, item, depth)
+            read = self._object if len(item) <= _MAX_FIELDS else self._wrapper
+            return read(number, item, depth)
         if not isinstance(item, list):
             raise SentiRayError(
                 f"{self.path}, line {number}: not a JSON object or a list of turns; "
@@ -139,6 +166,8 @@ class Records:
             )
         if turns := self._messages(number, item):
             return self.speakers.pairs(number, turns)
+        if len(item) == 2 and isinstance(item[0], str) and item[0].casefold() in ROLE_NAMES:
+            return iter([(number, "a list of a role and a text, a shape that is not read")])
         if not (item and isinstance(item[0], list | dict)):
             return pairs_of(number, item)
         if isinstance(item[0], list) and str(item[0][1:2]).strip("[']").isdecimal():
@@ -147,11 +176,13 @@ class Records:
 
     def _object(self, number: int, item: dict[str, Any], depth: int) -> Iterator[Row]:
         row = self._cells(item, *self._layouts)
-        turns, listed = None, None
+        turns, listed, key_listed = None, None, ""
         for key in _keys_of_turns(tuple(item)):
             found = self._messages(number, item[key])
             if plain(key) in _TURN_KEYS and isinstance(item[key], list):
-                turns, listed = turns or found, listed or item[key]
+                turns = turns or found or self._beside_speakers(number, item[key], item)
+                if not listed:
+                    listed, key_listed = item[key], plain(key)
             elif any(turn.speaker for turn in found):
                 turns = turns or found
         verdict = self._cells(item, _VERDICTS) if turns else {}
@@ -164,8 +195,11 @@ class Records:
             yield number, {"chosen": turns, "kto_tag": tag}
         elif turns and "response" not in row:
             yield from self.speakers.pairs(number, turns)
-        elif row:
+        # Turns with no id that lie inside other records must never be run together as one chat.
+        elif row and not (depth and "speaker" in row and "conversation" not in row):
             yield number, row
+        elif listed and key_listed != "conversations" and (rounds := self._rounds(listed)):
+            yield from ((number, pair) for pair in rounds)
         elif listed:
             yield from self._item(number, listed, depth + 1)
         else:
@@ -174,17 +208,37 @@ class Records:
     def _wrapper(self, number: int, item: dict[str, Any], depth: int) -> Iterator[Row]:
         """Such as {"train": [...], "valid": [...]}, or a whole account's chats."""
         lists = [value for value in item.values() if isinstance(value, list)]
-        inner = [part for value in lists for part in value if isinstance(part, dict | list)]
+        inner = _parts(item, depth)
         if self.one_chat and (chats := [each for each in lists if self._messages(number, each)]):
             inner = list(chats)
-        looks_like_record = not inner and sum(isinstance(v, str) for v in item.values()) > 1
-        inner += (value for value in item.values() if isinstance(value, dict))
-        if looks_like_record or not inner:
+        if depth or not inner:
             self._unknown = self._unknown or (number, item)
+        inner += (value for value in item.values() if isinstance(value, dict))
         if not inner:
             yield number, MISSING_COLUMNS
         for part in inner:
             yield from self._item(number, part, depth + 1)
+
+    def _beside_speakers(self, number: int, texts: list[Any], item: dict[str, Any]) -> list[Turn]:
+        """Empty unless a second list says who spoke each of the texts."""
+        names = self._cells(item, _SPEAKER_LIST).get("speakers")
+        if not (isinstance(names, list) and len(names) == len(texts)):
+            return []
+        said = [{"speaker": name, "text": text} for name, text in zip(names, texts, strict=True)]
+        return [Turn.of(number, each) for each in said if isinstance(each["text"], str)]
+
+    def _rounds(self, value: list[Any]) -> list[dict[str, Any]]:
+        """Empty unless `value` lists one conversation's posts, each with its reply."""
+        rounds = [self._cells(each, *self._layouts) for each in value if isinstance(each, dict)]
+        if len(rounds) < len(value) or not all("post" in each for each in rounds):
+            return []
+        said = [text for each in rounds for text in (each["post"], each["response"])]
+        if not all(isinstance(text, str) for text in said):
+            return []
+        return [
+            {"context": said[max(0, 2 * index - CONTEXT_TURNS) : 2 * index]} | each
+            for index, each in enumerate(rounds)
+        ]
 
     def _messages(self, number: int, value: Any) -> list[Turn]:
         """Empty unless `value` is a list of messages."""
