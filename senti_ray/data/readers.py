@@ -13,7 +13,7 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field
 
 from senti_ray.data.formats.columns import ROLES, Kind, kind_of, layouts_for
 from senti_ray.data.formats.content import MAX_LINE_CHARS, Content, Row, read_contents
-from senti_ray.data.formats.conversations import Speakers
+from senti_ray.data.formats.conversations import NO_POST, Speakers
 from senti_ray.data.formats.headerless import Format, Headerless
 from senti_ray.data.formats.labels import read_labels
 from senti_ray.data.formats.line_corpora import marked_rows
@@ -151,6 +151,34 @@ def read_source(
 ) -> Source:
     """`expected` settles a file that could be of two kinds. `replies` is a pair's other half."""
     reading = reading or Reading()
+    source = _read(path, reading, expected, replies)
+    if len(source.table):
+        if source.kind == "lexicon":
+            _require_one_polarity(source)
+        return source
+    if len(source.speakers) < 2 or source.kind != "dialogues":
+        raise _nothing_usable(source)
+    # Where speakers gave no pair at all, the likely cause is who was taken for the bot.
+    names = [name for name, _ in source.speakers.most_common(_SPEAKERS_SHOWN)]
+    can_read_again = path != "-"
+
+    def with_bot(name: str) -> Source:
+        return _read(path, reading.model_copy(update={"bot": [name]}), expected)
+
+    if can_read_again and not reading.bot and set(names) == {"user", "system"}:
+        answered = with_bot("system")
+        # A system prompt opens a conversation or comes once; a bot only answers, and does so again.
+        if NO_POST not in answered.skipped and answered.table["context"].drop_null():
+            return answered
+    helps = not can_read_again or any(len(with_bot(name).table) for name in names)
+    raise _nothing_usable(
+        source,
+        f"; its speakers are {', '.join(repr(name[:30]) for name in names)}"
+        + ", and --bot says whose turns are replies" * helps,
+    )
+
+
+def _read(path: str, reading: Reading, expected: Kind | None, replies: str | None = None) -> Source:
     speakers = Speakers(reading.bot or ())
     rows = (
         parallel_rows((path, replies), reading.encoding)
@@ -180,17 +208,10 @@ def read_source(
             if len(records) == CHUNK_ROWS:
                 chunks.append(pa.Table.from_pylist(records, schema_of(kind, pa.string())))
                 records.clear()
-    # Where speakers gave no pair at all, the likely cause is who was taken for the bot.
-    suspects = [] if kind else [name for name, _ in speakers.turns.most_common(_SPEAKERS_SHOWN)]
     kind = kind or "dialogues"
     chunks.append(pa.Table.from_pylist(records, schema_of(kind, pa.string())))
     source = Source(path, kind, pa.concat_tables(chunks), skipped, first_lines, speakers.turns)
-    source = _with_sentiments(source, reading.labels, label_lines)
-    if not len(source.table):
-        raise _nothing_usable(source, suspects)
-    if kind == "lexicon":
-        _require_one_polarity(source)
-    return source
+    return _with_sentiments(source, reading.labels, label_lines)
 
 
 def _require_one_polarity(lexicon: Source) -> None:
@@ -203,16 +224,13 @@ def _require_one_polarity(lexicon: Source) -> None:
         )
 
 
-def _nothing_usable(source: Source, speakers: list[str]) -> SentiRayError:
+def _nothing_usable(source: Source, advice: str = "") -> SentiRayError:
     reasons = [reason for reason, _ in source.skipped.most_common() if reason != ABOVE_THE_HEADER]
     if not reasons:
         return SentiRayError(f"{source.name} has no rows, other than any header")
-    names = ", ".join(repr(name[:30]) for name in speakers)
     return SentiRayError(
         f"{source.name} has no usable rows; most were left out for: {reasons[0]} (first on line "
-        f"{source.first_lines[reasons[0]]})"
-        + f"; its speakers are {names}, and --bot says whose turns are replies"
-        * (len(speakers) > 1)
+        f"{source.first_lines[reasons[0]]}){advice}"
     )
 
 

@@ -169,6 +169,60 @@ def test_system_can_be_the_bot(write):
     assert found(path, "--bot", "system")["head"] == [FIRST]
 
 
+def logs(*conversations):
+    return json.dumps([{"messages": chat(*texts, roles=roles)} for roles, texts in conversations])
+
+
+ANSWERS, OPENS = ("USER", "SYSTEM"), ("system", "user")
+
+
+def test_a_system_that_only_answers_the_user_is_the_bot(write):
+    path = write("a.json", logs((ANSWERS, [A, B]), (ANSWERS, [A, B, C, D])))
+    read = found(path)
+    assert (read["head"], read["skipped"]) == ([FIRST, FIRST, LAST], 0)
+    assert "no usable rows" in cli("inspect", path, "--bot", "Max").refusal()
+
+
+def test_a_system_prompt_is_not_learnt(write):
+    notes = (ANSWERS, [A, RUDE, C, RUDE])
+    assert found(write("a.json", logs(notes, (("user", "bot"), [A, B]))))["head"] == [FIRST]
+    assert "no usable" in cli("inspect", write("b.json", logs(notes, (OPENS, [RUDE, A])))).refusal()
+
+
+def test_bot_is_hinted_only_if_it_gives_a_pair(write):
+    refusal = cli("inspect", write("a.json", logs((OPENS, ["Be kind.", A])))).refusal()
+    assert "a post with no reply" in refusal
+    assert " --" not in refusal
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        json.dumps({"id": "1", "summary": "Hours.", "dialogue": f"Ida: {A}\r\nMax: {B}"}),
+        f'id,dialogue,summary\n1,"Ida: {A}\nMax: {B}",Hours.\n',
+        f',Situation,emotion,talk,labels,,\n0,I shop,calm,"Customer :{A}\nAgent :","{B}",,\n',
+    ],
+    ids=range(3),
+)
+@pytest.mark.parametrize("kind", [[], ["--kind", "dialogues"], ["--kind", "sentiment"]])
+def test_a_script_in_a_cell_is_named_as_the_cause(write, content, kind):
+    refusal = cli("inspect", write("a.txt", content), *kind).refusal()
+    assert "a name and a colon" in refusal
+    assert " --" not in refusal
+
+
+@pytest.mark.parametrize("names", [("Ida", "Max"), ("Ida Roe", "Speaker 2"), ("小明", "王老师")])
+def test_lists_of_a_name_and_a_text_are_not_pairs(write, names):
+    turns = [[names[0], A], [names[1], B]]
+    for content in (turns, [turns], {"dialog": turns}, [turn[::-1] for turn in turns]):
+        refusal = cli("inspect", write("a.json", json.dumps(content))).refusal()
+        assert f"such as {names[0]!r} beside a text" in refusal
+
+
+def test_a_short_post_among_others_is_not_a_name(write):
+    assert found(write("a.json", json.dumps([["Hello", A], [A, B]])))["rows"] == 2
+
+
 def test_turns_with_no_conversation_id_are_never_run_together_unasked(write):
     path = write("a.tsv", table("no,speaker,text", (1, "Ida", A), (1, "Max", B), (2, "Ida", C)))
     assert "--columns conversation=NAME" in cli("inspect", path).refusal()

@@ -136,6 +136,18 @@ def test_an_ambiguous_file_names_the_option_that_settles_it(write, content, opti
     assert head(path, *option) == expected
 
 
+@pytest.mark.parametrize("mark", [" , ", " ; ", ", ", " => "])
+def test_a_separator_that_could_be_punctuation_gets_no_format_hint(write, mark):
+    content = f"{A}{mark}{B}\n{C}{mark}{A}\n"
+    refusal = cli("inspect", write("a.txt", content)).refusal()
+    assert repr(mark.strip()) in refusal
+    assert " --" not in refusal
+
+
+def test_a_spaced_separator_is_not_part_of_a_labelled_text(write):
+    assert head(write("a.txt", f"{A} ; negative\n{C} ; positive\n")) == LABELLED
+
+
 def test_an_encoding_can_be_named(write):
     path = write("a.csv", "post,response\nпривет,да\n", "cp1251")
     assert head(path, "--encoding", "cp1251") == [{"post": "привет", "response": "да"}]

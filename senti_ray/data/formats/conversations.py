@@ -12,6 +12,7 @@ from senti_ray.data.formats.tables import ESCAPED_COMMA
 from senti_ray.data.formats.times import as_seconds
 
 CONTEXT_TURNS = 8
+NO_POST = "a reply to no post"
 PAUSE_SECONDS = 6 * 3600  # in a chat between people, a longer pause ends a conversation
 
 _USERS = frozenset("user human customer client end-user seeker usr 用户 客户 顾客".split())
@@ -78,11 +79,16 @@ def _pair_at(texts: Sequence[Any], reply: int) -> dict[str, Any]:
     return {"post": texts[reply - 1], "response": texts[reply], "context": list(context)}
 
 
+def is_script(texts: Sequence[Any]) -> bool:
+    """Whether there are several turns, each beginning with a name and a colon."""
+    return len(texts) > 1 and all(_NAME_FIRST.match(str(text)) for text in texts)
+
+
 def pairs_of(number: int, texts: Sequence[Any]) -> Iterator[Row]:
     """With no speakers to go by, each turn answers the one before."""
     if len(texts) < 2:
         yield number, "a conversation of one turn"
-    elif all(_NAME_FIRST.match(str(text)) for text in texts):
+    elif is_script(texts):
         yield number, "a name and a colon before every turn, a shape that is not read"
     else:
         yield from ((number, _pair_at(texts, reply)) for reply in range(1, len(texts)))
@@ -174,7 +180,7 @@ class Speakers:
                 if index == len(runs) - 1:
                     yield line, "a post with no reply"
             elif bots is not None and (index == 0 or runs[index - 1][0].speaker in bots):
-                yield line, "a reply to no post"
+                yield line, NO_POST
             elif any(turn.unwanted for turn in run):
                 yield line, "a reply of weight 0"
             elif index:

@@ -26,6 +26,7 @@ from senti_ray.data.formats.line_corpora import (
     has_chained_pairs,
     paragraph_rows,
     sample_of,
+    script_in,
     unread_format,
 )
 from senti_ray.data.formats.tables import SEPARATORS, cell_rows, possible_headers
@@ -46,6 +47,8 @@ _LONGEST_NAME = 30
 _MARKUP = re.compile(
     r"\W?[-*>]\s|[\[<{]|\W?[A-Za-z]?\d+(?:[\W_]|$)|[^:：.!?,。]{1,25}(?::\s|:$|：)"
 )
+# Such as " , ", "; " or " => ", and never a mark inside a word or a number.
+_BETWEEN_TEXTS = re.compile(r"[,;](?=\s)|(?<=\s)[,;]|(?<=\s)[^\w\s]+(?=\s)")
 
 
 def _share(test: Callable[[str], object], cells: Sequence[str]) -> float:
@@ -66,8 +69,8 @@ def _is_turns(column: list[str]) -> bool:
 
 
 def _text_and_label(line: str) -> tuple[str, str]:
-    """Cut at the last space or @."""
-    text, label = re.split(r"[\s@](?=[^\s@]*$)|$", line.strip(), maxsplit=1)
+    """Cut at the last space or @, with any separator that stands alone before it."""
+    text, label = re.split(r"(?:\s[,;])?[\s@](?=[^\s@]*$)|$", line.strip(), maxsplit=1)
     return text, label
 
 
@@ -122,10 +125,18 @@ class Headerless:
         return map(_flag_row, rows) if _is_flag_table(first) else None
 
     def _one_column(self, sample: list[str]) -> SentiRayError:
+        marks = Counter(mark for line in sample for mark in set(_BETWEEN_TEXTS.findall(line)))
+        shared = sorted(mark for mark, count in marks.items() if count > max(1, 0.9 * len(sample)))
         if self.expected in ("sentiment", "lexicon"):
             fix = "add a header and a label column, or put positive or negative in its name"
         elif _share(_MARKUP.match, sample) >= 0.3:
             return unread_format(self.path)
+        elif shared:
+            return SentiRayError(
+                f"{self.path} has no header, and nearly every line has "
+                f"{' and '.join(repr(mark[:10]) for mark in shared[:3])} beside a space, which may "
+                "be punctuation or a separator; put a tab between each post and its reply"
+            )
         else:
             fix = (
                 "say --format alternating (post, reply, post, reply) or --format conversations "
@@ -136,15 +147,20 @@ class Headerless:
     def _near_miss(self, separators: str = SEPARATORS) -> SentiRayError | None:
         """For a header that has a known name, but not all that are needed."""
         first, _ = next(filled(self.lines))
-        for number, _, names in possible_headers(self.lines, separators):
+        for number, separator, names in possible_headers(self.lines, separators):
             is_short = all(len(name) < _LONGEST_NAME for name in names)
             is_whole = len(names) > 1 or (number == first and is_column_name(names[0]))
             known = [name for name in names if is_column_name(name)]
             # Further down, one known name may be a text that happens to be that word.
             if is_short and is_whole and len(known) > (number > first):
-                place = f"{self.path}, line {number}"
-                return missing_columns(place, names, self.expected, self.columns)
+                return self._unknown_header(number, separator, names)
         return None
+
+    def _unknown_header(self, number: int, separator: str, names: Sequence[str]) -> SentiRayError:
+        place = f"{self.path}, line {number}"
+        _, cells = next(cell_rows(self.lines, separator, self.path, number), (0, list[str]()))
+        script = script_in(place, dict(zip(names, cells, strict=False)))
+        return script or missing_columns(place, names, self.expected, self.columns)
 
     def _text_role(self, cells: Sequence[str]) -> str:
         if self.expected in ("sentiment", "lexicon"):
@@ -222,8 +238,7 @@ class Headerless:
         if near_miss := self._near_miss(separator):
             raise near_miss
         if numbered and all(_COLUMN_NAME.fullmatch(cell) for cell in rows[0] if cell):
-            place = f"{self.path}, line {numbered[0][0]}"
-            raise missing_columns(place, rows[0], self.expected, self.columns)
+            raise self._unknown_header(numbered[0][0], separator, rows[0])
         if len(texts) == len(used) > 1 and all(map(_is_turns, used.values())):
             return {}
         if max(Counter(map(len, rows)).values()) < 0.6 * len(rows):  # so it has no fixed columns

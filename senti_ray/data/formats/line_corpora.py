@@ -2,12 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import groupby, islice, pairwise
+from typing import Any
 
 from senti_ray.data.formats.columns import is_column_name
 from senti_ray.data.formats.content import Row, filled
-from senti_ray.data.formats.conversations import pairs_of
+from senti_ray.data.formats.conversations import is_script, pairs_of
 from senti_ray.data.formats.tables import SEPARATORS
 from senti_ray.errors import SentiRayError
 
@@ -16,6 +17,10 @@ SAMPLE_LINES = 2000
 _SLASHED = re.compile(r"(?:./)+.?")  # some subtitle corpora put one after each character
 _NUMBERED = re.compile(r"(\d{1,4})[^\S\t](.*)")
 _NO_POST = "__SILENCE__"
+_CONVERT = (
+    "turn it into a table with the columns conversation, speaker, text (or, for labelled texts, "
+    "text and label)"
+)
 
 
 def sample_of(lines: list[str]) -> list[str]:
@@ -25,9 +30,19 @@ def sample_of(lines: list[str]) -> list[str]:
 def unread_format(path: str) -> SentiRayError:
     return SentiRayError(
         f"{path} is in a format that is not read, with names, labels, times or other marks among "
-        "its texts; turn it into a table with the columns conversation, speaker, text (or, for "
-        "labelled texts, text and label)"
+        f"its texts; {_CONVERT}"
     )
+
+
+def script_in(place: str, record: Mapping[str, Any]) -> SentiRayError | None:
+    """For a record with a whole conversation in one cell, which no choice of columns can read."""
+    for name, cell in record.items():
+        if isinstance(cell, str) and is_script([line for _, line in filled(cell.splitlines())]):
+            return SentiRayError(
+                f"{place}: column {name[:30]!r} holds turns that each begin with a name and a "
+                f"colon, a shape that is not read; {_CONVERT}"
+            )
+    return None
 
 
 def marked_rows(lines: list[str], path: str) -> Iterator[Row] | None:

@@ -20,7 +20,9 @@ from senti_ray.data.formats.columns import (
 from senti_ray.data.formats.content import Item, Row
 from senti_ray.data.formats.conversations import CONTEXT_TURNS, ROLE_NAMES, Speakers, Turn, pairs_of
 from senti_ray.data.formats.labels import parse_number
+from senti_ray.data.formats.line_corpora import SAMPLE_LINES, script_in
 from senti_ray.errors import SentiRayError
+from senti_ray.text.language import has_han
 
 MISSING_COLUMNS = "missing columns"
 
@@ -47,6 +49,15 @@ def _is_one_text(cell: Any) -> bool:
     if isinstance(cell, str):
         return not ("\nAssistant:" in cell and _TRANSCRIPT.match(cell))
     return not isinstance(cell, list | dict)
+
+
+def _may_be_name(cell: Any) -> bool:
+    """One word, or up to three with capitals, and no punctuation at the end."""
+    text = str(cell).strip().rstrip(":：")
+    if not text[-1:].isalnum() or len(text) > (4 if has_han(text) else 40):
+        return False
+    words = text.split()
+    return len(words) == 1 or (len(words) <= 3 and not any(word[0].islower() for word in words))
 
 
 def _is_flat(value: Any, depth: int = 0) -> bool:
@@ -93,6 +104,7 @@ class Records:
         self._chosen, self._layouts = chosen, layouts_for(expected, chosen)
         self._message = replace(MESSAGE, chosen=chosen)
         self._unknown: tuple[int, dict[str, Any]] | None = None  # the first with no known keys
+        self._lists: list[Item] = []  # the first that were read as bare turns
 
     def from_items(self, items: Iterable[Item]) -> Iterator[Row]:
         """Objects, or lists of turns. A file in which no object has known keys is refused."""
@@ -100,12 +112,14 @@ class Records:
         for number, row in self.from_rows(r for at, item in items for r in self._item(at, item, 0)):
             found |= row != MISSING_COLUMNS
             yield number, row
+        self._require_turns_in_lists()
         if self._unknown and not found:
             number, item = self._unknown
             place = f"{self.path}, line {number}"
             names = [name for name, value in item.items() if not isinstance(value, list | dict)]
             if len(names) > 1 and _is_flat(item):
-                raise missing_columns(place, names, self.expected, self._chosen)
+                script = script_in(place, item)
+                raise script or missing_columns(place, names, self.expected, self._chosen)
             raise SentiRayError(
                 f"{place}: JSON of a shape that is not read, with the keys {listing(list(item))}; "
                 "give objects with a post and a response, messages, or a text and a label"
@@ -136,6 +150,18 @@ class Records:
         if turns:
             self._require_conversations(turns, with_parents)
             yield from self.speakers.pairs(turns[0].line, turns)
+
+    def _require_turns_in_lists(self) -> None:
+        """One list cannot tell [name, text] from [post, reply], but a file of them can."""
+        columns = zip(*(cells for _, cells in self._lists), strict=False)
+        named = [sum(map(_may_be_name, cells)) > 0.9 * len(cells) for cells in columns]
+        if any(named) and not all(named):
+            number, cells = self._lists[0]
+            raise SentiRayError(
+                f"{self.path}, line {number}: lists that seem to hold a name, id or label such as "
+                f"{str(cells[named.index(True)])[:30]!r} beside a text, a shape that is not read; "
+                "give objects with a post and a response, messages, or a text and a label"
+            )
 
     def _require_conversations(self, turns: list[Turn], with_parents: int) -> None:
         if 3 * with_parents > len(turns):
@@ -169,6 +195,8 @@ class Records:
         if len(item) == 2 and isinstance(item[0], str) and item[0].casefold() in ROLE_NAMES:
             return iter([(number, "a list of a role and a text, a shape that is not read")])
         if not (item and isinstance(item[0], list | dict)):
+            if len(item) > 1 and len(self._lists) < SAMPLE_LINES:
+                self._lists.append((number, item))
             return pairs_of(number, item)
         if isinstance(item[0], list) and str(item[0][1:2]).strip("[']").isdecimal():
             return self._cecg(number, item)
