@@ -13,6 +13,7 @@ from torch import Tensor
 from senti_ray.generators.chat_reply import ChatReply
 from senti_ray.generators.generator import Generation
 from senti_ray.models.chat_steps import Features, Steps
+from senti_ray.models.threads import release_workers
 
 Event = str | list[Generation] | Exception
 
@@ -52,8 +53,10 @@ class ChatBatch:
         self._writing: list[_Writing] = []
         self._thread = threading.Thread(target=self._run, name="chat-model", daemon=True)
         self._thread.start()
+        release_workers()  # those that loaded the model
 
     def submit(self, requests: list[Request]) -> None:
+        release_workers()
         self._arrivals.put(requests)
 
     def close(self) -> None:
@@ -75,6 +78,8 @@ class ChatBatch:
 
     def _receive(self) -> bool:
         while not (self._arrivals.empty() and (self._waiting or self._reading or self._writing)):
+            if self._arrivals.empty():
+                release_workers()
             if (requests := self._arrivals.get()) is None:
                 return False
             self._waiting += requests

@@ -196,7 +196,7 @@ class SharedSteps(Adapted):
                 states = memory.states.clone()
                 self.close(memory)
                 self._place(memory, states)
-        given = {memory: ids for memory, ids, *_ in (*writing, *reading)}
+        given = {memory: ids for memory, ids, _ in writing} | dict(reading)
         pools = dict.fromkeys(memory.pool for memory in given)
         pieces = {memory: given[memory] for pool in pools for memory in pool.members}
         groups: list[_Group] = []
