@@ -13,7 +13,7 @@ from torch import Tensor
 from senti_ray.generators.chat_reply import ChatReply
 from senti_ray.generators.generator import Generation
 from senti_ray.models.chat_steps import Features, Steps
-from senti_ray.models.threads import release_workers
+from senti_ray.models.native import release_workers
 
 Event = str | list[Generation] | Exception
 

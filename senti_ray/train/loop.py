@@ -14,6 +14,7 @@ from torch.nn.parallel import DistributedDataParallel
 
 from senti_ray.data.batches import Rows
 from senti_ray.errors import TrainingError
+from senti_ray.models.native import keep_freed_memory
 from senti_ray.models.precision import has_fast_bf16
 from senti_ray.store import Product, to_json
 from senti_ray.train.checkpoint import TrainingState, changing
@@ -42,6 +43,7 @@ def fit(
     job: Job[Schedule], make_recipe: Callable[[Job[Schedule], torch.device], Recipe], worker: Worker
 ) -> Product | None:
     """Train from the job's last checkpoint, if any. Rank 0 returns the best model."""
+    keep_freed_memory()
     torch.manual_seed(job.seed)
     return _Training(job, make_recipe(job, worker.device), worker).run()
 

@@ -20,8 +20,6 @@ from senti_ray.train.loop import Worker
 MAX_WORKER_FAILURES = 3
 _MAX_CPUS_PER_WORKER = 8
 _PROGRESS_SECONDS = 1.0
-# Otherwise glibc hands each step's large tensors back to the kernel, and faults them in again.
-_KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**30), "MALLOC_TRIM_THRESHOLD_": str(2**31)}
 
 
 def _progress_path(job: Job[Any]) -> str:
@@ -116,7 +114,6 @@ class RayLauncher(Launcher):
                 name=f"{job.stage}-{uuid.uuid4().hex[:8]}",
                 storage_path=f"{job.run.root}/{job.scratch}",
                 storage_filesystem=job.run.filesystem,
-                worker_runtime_env={"env_vars": _KEEP_FREED_MEMORY},
                 failure_config=FailureConfig(max_failures=MAX_WORKER_FAILURES),
             ),
         )

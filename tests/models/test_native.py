@@ -5,7 +5,7 @@ import pytest
 import torch
 from running import wait_for
 
-from senti_ray.models.threads import release_workers
+from senti_ray.models.native import release_workers
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only GNU's OpenMP ends its workers")
