@@ -1,4 +1,4 @@
-"""For Eole's Python: `decode MODEL PRECISION JOB`, or `serve MODEL PRECISION --port=N`."""
+"""For Eole's Python: `decode MODEL PRECISION JOB`, or `serve MODEL PRECISION --port N`."""
 
 import json
 import sys
@@ -27,7 +27,7 @@ def decode(model, precision, job_file):
     engine.terminate()
 
 
-def serve(model, precision, port):
+def serve(model, precision, _, port):
     """`eole serve`, but that it insists on a GPU; this gives it a CPU config."""
     import uvicorn
     from eole.server.app import create_app
@@ -40,7 +40,7 @@ def serve(model, precision, port):
     listing = Path(model).with_name("serve.json")
     models = [{"id": "peer", "path": model, "preload": True}]
     listing.write_text(json.dumps({"models_root": str(listing.parent), "models": models}))
-    uvicorn.run(create_app(str(listing)), port=int(port.partition("=")[2]), log_level="error")
+    uvicorn.run(create_app(str(listing)), port=int(port), log_level="error")
 
 
 if __name__ == "__main__":

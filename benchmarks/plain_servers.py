@@ -1,5 +1,7 @@
-"""Our own models, served the obvious ways: `fastapi RUN --port=N` or `serve RUN --port=N`."""
+"""Servers made the obvious ways: `fastapi RUN`, `serve RUN` or `upstream`, and then `--port N`."""
 
+import asyncio
+import json
 import sys
 import threading
 
@@ -57,6 +59,25 @@ def default_serve(run, port):
     threading.Event().wait()
 
 
+def upstream(port):
+    """Somebody's bot, which streams 50 words at 25 a second."""
+    import uvicorn
+    from starlette.responses import StreamingResponse
+
+    async def events():
+        for word in range(1, 51):
+            choice = {"index": 0, "delta": {"content": "word "}}
+            choice["finish_reason"] = "stop" if word == 50 else None
+            yield f"data: {json.dumps({'choices': [choice]})}\n\n"
+            await asyncio.sleep(0.04)
+        yield "data: [DONE]\n\n"
+
+    async def answer(*asgi):
+        await StreamingResponse(events(), media_type="text/event-stream")(*asgi)
+
+    uvicorn.run(answer, port=port, log_level="error", lifespan="off", interface="asgi3")
+
+
 if __name__ == "__main__":
-    kind, run, port = sys.argv[1:]
-    {"fastapi": plain_fastapi, "serve": default_serve}[kind](run, int(port.partition("=")[2]))
+    kind, *run, _, port = sys.argv[1:]
+    {"fastapi": plain_fastapi, "serve": default_serve, "upstream": upstream}[kind](*run, int(port))

@@ -1,4 +1,4 @@
-"""Preparing a corpus of 2 million pairs, against one of 200,000."""
+"""Preparing a corpus, and one of ten times as many pairs."""
 
 import os
 import random
@@ -42,7 +42,7 @@ def _write(bench, language, count):
 
 def ten_times_the_pairs(bench):
     for language in ("en", "zh"):
-        for count in (200_000, 2_000_000):
+        for count in (bench.options.pairs, 10 * bench.options.pairs):
             command = [sys.executable, "-m", __name__, *_write(bench, language, count)]
             started = time.perf_counter()
             process = subprocess.Popen(command)

@@ -1,28 +1,26 @@
-"""The packaged scorer against the same encoder in a transformers pipeline."""
+"""`Bot.score` with the packaged scorer, against the same encoder in a transformers pipeline."""
 
-import time
 from functools import partial
 from statistics import median
 
-from benchmarks.bench import compared
+from benchmarks.bench import compared, seconds
+from senti_ray import Bot
 from senti_ray.models.pretrained import pretrained
-from senti_ray.scorers.packaged import HEADS, PackagedScorer
+from senti_ray.scorers.packaged import HEADS
 from training_data.pruning import PRETRAINED
 
 _TEXTS = 256
 
 
 def _rate(score, texts, size):
-    started = time.process_time()
-    for start in range(0, len(texts), size):
-        score(texts[start : start + size])
-    return len(texts) / (time.process_time() - started)
+    batches = [texts[start : start + size] for start in range(0, len(texts), size)]
+    return len(texts) / seconds(lambda: list(map(score, batches)))
 
 
 def against_a_pipeline(bench):
     from transformers import pipeline
 
-    texts, ours = bench.posts(_TEXTS), PackagedScorer.load().read
+    texts, ours = bench.messages(_TEXTS), Bot.load().score
     for dtype in ("float32", "bfloat16"):  # its default, and its quickest on a CPU that has bf16
         model = pretrained(
             "AutoModelForSequenceClassification", PRETRAINED, num_labels=len(HEADS), dtype=dtype

@@ -5,7 +5,7 @@ import time
 from itertools import cycle
 
 from benchmarks import peer
-from benchmarks.bench import COMMAND, compared
+from benchmarks.bench import COMMAND, compared, memory_gb
 from benchmarks.load import load, warm_load
 from benchmarks.training import base_config
 from senti_ray import Bot
@@ -55,9 +55,8 @@ def chain(bench):
     with ours(bench, "--no-protect") as (url, _):
         rate, _ = warm_load(url, requests, _CONNECTIONS)
     with _plain(bench, "serve") as (url, process):
-        while (
-            "ready at" not in (bench.folder / "server.log").read_text() and process.poll() is None
-        ):
+        ready, log = f"ready at {url.rpartition(':')[2]}", bench.folder / "server.log"
+        while ready not in log.read_text() and process.poll() is None:
             time.sleep(0.2)
         theirs, _ = warm_load(url, requests[:400], _CONNECTIONS)
     yield compared("base > cyclegan", rate, "Ray Serve's defaults", theirs, "requests/s")
@@ -81,10 +80,9 @@ def sustained_load(bench):
     with ours(bench) as (url, process):
         for done in range(2000, 10_001, 2000):
             rate, latency = load(url, requests[done - 2000 : done], 64)
-            memory = sum(p.memory_full_info().pss for p in [process, *process.children(True)])
             yield {
                 "requests at 64 connections": done,
                 "a second": round(rate),
                 "p50, ms": round(latency),
-                "memory, MB": round(memory / 1e6),
+                "memory, GB": round(memory_gb(process), 2),
             }

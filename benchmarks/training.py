@@ -73,7 +73,7 @@ def against_eole(bench):
 
 def two_workers(bench):
     config = base_config(bench)
-    steps, size = max(20, config.steps // 3), config.batch_size
+    steps, size = config.steps, config.batch_size
 
     def pairs_per_second(workers, batch_size):
         copy = bench.folder / "workers"
