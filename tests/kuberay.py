@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import httpx
+import yaml
 from clusters import BIN
 from manifests import ROOT, command_line, pods
 from running import free_port, started, wait_for
@@ -134,3 +135,53 @@ def head(manifest, options, env, port=None):
                 yield Cluster(manifest, env, address, f"http://127.0.0.1:{dashboard}", http)
         finally:
             print(node.output()[-3000:])  # pytest shows it if the test fails
+
+
+def _autoscaler_config(manifest, address, env, folder):
+    def node_type(name, pod):
+        own = env | {"RAY_ADDRESS": address, "RAY_NODE_TYPE_NAME": name}
+        command, variables = _container(_START_WORKER, pod, {"address": address}, own, folder)
+        return {
+            "resources": pod.resources,
+            "node_config": {"command": command, "env": variables},
+            "min_workers": pod.group.get("minReplicas", 0),
+            "max_workers": pod.group.get("maxReplicas", 0),
+        }
+
+    types = {name: node_type(name, pod) for name, pod in pods(manifest).items()}
+    commands = "initialization setup head_setup worker_setup head_start_ray worker_start_ray"
+    return {
+        "cluster_name": "test",
+        "max_workers": sum(kind["max_workers"] for kind in types.values()),
+        "idle_timeout_minutes": 0.1,
+        "provider": {
+            "type": "external",
+            "module": "pod_provider.PodProvider",
+            "disable_node_updaters": True,
+            "disable_launch_config_check": True,
+        },
+        "auth": {},
+        "file_mounts": {},
+        "cluster_synced_files": [],
+        "head_node_type": "head",
+        "available_node_types": types,
+    } | {f"{name}_commands": [] for name in commands.split()}
+
+
+@contextmanager
+def autoscaled(manifest, env):
+    """A head, whose workers Ray's autoscaler starts and stops. KubeRay runs the same one."""
+    port = free_port()
+    with _folder() as folder:
+        config = _autoscaler_config(manifest, f"127.0.0.1:{port}", env, folder)
+        (path := Path(folder, "cluster.yaml")).write_text(yaml.safe_dump(config))
+        autoscaler = {
+            "PYTHONPATH": f"{ROOT}:{TESTS}",
+            "RAY_enable_autoscaler_v2": "1",
+            "RAY_CLOUD_INSTANCE_ID": "head",
+            "RAY_NODE_TYPE_NAME": "head",
+            "AUTOSCALER_UPDATE_INTERVAL_S": "3",
+        }
+        options = {"no-monitor": False, "autoscaling-config": path}
+        with head(manifest, options, env | autoscaler, port) as cluster:
+            yield cluster

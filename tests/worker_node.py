@@ -26,10 +26,11 @@ if __name__ == "__main__":
         node_manager_port=0,
         min_worker_port=0,
         max_worker_port=0,
+        # Left to choose, the agents must report their ports sooner than a busy machine lets them.
         **{f"{name}_port": find_free_port() for name in AGENTS},
         include_log_monitor=False,
     )
     node = Node(parameters, head=False)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     print("joined", flush=True)
-    parent.wait()  # so that it never outlives what started it
+    parent.wait()  # a head that stops does not stop the workers that its autoscaler started
