@@ -1,6 +1,6 @@
 """Decoding that leans towards one reading of a post, and away from another."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import torch
 from pydantic import NonNegativeFloat
@@ -51,9 +51,13 @@ def _with_and_without(model: Seq2Seq, posts: Tensor, targets: Tensor) -> tuple[T
 
 
 def guided(
-    model: Seq2Seq, posts: Tensor, targets: Tensor, weights: Tensor
+    model: Seq2Seq, posts: Tensor, targets: Tensor, weights: Tensor, insults: Sequence[int] = ()
 ) -> tuple[Step, State] | None:
-    """Favour, by `weights` [B], the words that the target makes likelier. None if all are zero."""
+    """Favour, by `weights` [B], the words that the target makes likelier. None if all are zero.
+
+    An insult, or a word said again, is the cheapest way to a pole and suits every post. Neither is
+    ever favoured.
+    """
     dual = model.shape.control == "dual"
     if not dual:  # strongest at the poles, and absent in the middle
         weights = weights * (2 * targets - 1).square().nan_to_num()
@@ -62,10 +66,12 @@ def guided(
     steps, first = (_both_decoders if dual else _with_and_without)(model, posts, targets)
 
     def step(tokens: Tensor, state: State) -> tuple[Tensor, State]:
-        steered, other, after = steps(tokens, state[1:])
-        lift = (steered - other).mul_(state[0])
+        weight, unfavoured = state[0], torch.cat([state[1], tokens[:, None]], 1)
+        steered, other, after = steps(tokens, state[2:])
+        lift = (steered - other).mul_(weight)
         # Huge for a plausible word and zero for the rest, which is quicker than a mask.
         most = (steered - (steered.amax(1, keepdim=True) - _PLAUSIBLE)).relu_().mul_(1e9)
-        return lift.clamp_max_(most).add_(steered).log_softmax(1), (state[0], *after)
+        lift.clamp_max_(most.scatter_(1, unfavoured, 0))
+        return lift.add_(steered).log_softmax(1), (weight, unfavoured, *after)
 
-    return step, (weights[:, None], *first)
+    return step, (weights[:, None], posts.new_tensor(insults).expand(len(posts), -1), *first)

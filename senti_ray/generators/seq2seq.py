@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from functools import partial
+from functools import cached_property, partial
 
 import torch
 from torch import Tensor
@@ -16,6 +16,7 @@ from senti_ray.models.cache import ModelCache
 from senti_ray.models.decoding import BANNED, Decoding, State, Step
 from senti_ray.models.layers import pad
 from senti_ray.models.seq2seq import Seq2Seq
+from senti_ray.text.blocklist import insults
 
 
 class Seq2SeqGenerator(DecodingGenerator):
@@ -27,6 +28,10 @@ class Seq2SeqGenerator(DecodingGenerator):
         self.blocklist = cache.blocklist
         blocked = (cache.blocklist.ids_in(model.vocabulary.tokens) for model in self.models)
         self.banned = {m: [*BANNED, *ids] for m, ids in zip(self.models, blocked, strict=True)}
+
+    @cached_property
+    def _insults(self) -> list[int]:
+        return insults().ids_in(self.models[0].vocabulary.tokens)
 
     def draw(self, prompts: Sequence[Prompt], count: int, turn: int) -> list[list[str]]:
         two_sided = len(self.models) > 1 or self.models[0].shape.control == "dual"
@@ -60,7 +65,7 @@ class Seq2SeqGenerator(DecodingGenerator):
         if self.guidance:
             default = getattr(self.guidance, model.shape.control)
             weights = targets.new_tensor([p.options.get("guidance", default) for p in prompts])
-            if start := guided(model, posts, targets, weights):
+            if start := guided(model, posts, targets, weights, self._insults):
                 return start
         if not options.is_random:
             return model.start_search(posts, targets, options.beam, self.banned[model])

@@ -52,7 +52,7 @@ class Blocklist:
 
 
 def insults() -> Blocklist:
-    """Words that are rude but not obscene. `dial` avoids them where it can."""
+    """Words that are rude but not obscene. `dial` avoids them, and guidance never adds them."""
     return Blocklist(
         (files(__package__) / "blocked" / "insults.txt").read_text("utf-8").split("\n")
     )

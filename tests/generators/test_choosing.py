@@ -104,8 +104,8 @@ def test_guidance_leans_to_the_pole_and_promotes_no_implausible_word(artifacts, 
     encode = model.vocabulary.encode
     posts, target = pad([encode(POST)], model.device), torch.ones(1)
 
-    def after_the_opening(step, state):
-        for token in (BOS, *encode("the zoo was")):
+    def after_the_opening(step, state, opening="the zoo was"):
+        for token in (BOS, *encode(opening)):
             log_probs, state = step(torch.tensor([token]), state)
         return log_probs[0]
 
@@ -116,3 +116,12 @@ def test_guidance_leans_to_the_pole_and_promotes_no_implausible_word(artifacts, 
     implausible = plain < plain.max() - 5
     assert leaning.exp()[implausible].sum() <= plain.exp()[implausible].sum()
     assert guided(model, posts, target, torch.zeros(1)) is None
+
+    # The word that gained most gains no more than an implausible one, as an insult or once said.
+    favoured = int(torch.where(plain > plain.max() - 4, leaning - plain, -torch.inf).argmax())
+    word, weight = model.vocabulary.tokens[favoured], torch.tensor([2.0])
+    for opening, insults in (("the zoo was", [favoured]), (f"{word} the zoo was", [])):
+        before = after_the_opening(*model.start(posts, target), opening)
+        gains = after_the_opening(*guided(model, posts, target, weight, insults), opening) - before
+        unraised = gains[before < before.max() - 5].max()
+        assert before[favoured] > before.max() - 5 and gains[favoured] <= unraised + 1e-4
