@@ -10,6 +10,8 @@ rl:
   {alpha: 0.02, beta: 0.5, kl_weight: 0.02, reference_weight: 1, steps: 360, batch_size: 16,
    learning_rate: 7.0e-4, warmup: 10, weight_decay: 0, checkpoint_every: 30}
 vrae: {embedding: 192, steps: 3500, batch_size: 128, learning_rate: 4.0e-3, warmup: 100}
+# Longer steps lose the sentence before its sentiment has turned.
+plug_and_play: {iterations: 10, step_size: 0.2, axis_step: 0.5}
 cyclegan: {steps: 1600, batch_size: 64, pretrain: 0.85, adversarial_weight: 0.1, cycle_weight: 0.15, checkpoint_every: 100}
 fluency: {embedding: 128, hidden: 256, steps: 4000, batch_size: 128, learning_rate: 5.0e-3}
 judge_coh1: *coh1
