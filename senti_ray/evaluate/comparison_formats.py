@@ -33,7 +33,9 @@ _LATEX = {
 _MARKDOWN = re.compile(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])")
 
 
-def _label(figure: Figure) -> str:
+def _label(figure: Figure, *, one_run: bool) -> str:
+    if figure.kind == "run" and one_run:
+        return figure.system
     if figure.kind == "difference" and figure.run:
         return f"{figure.system}, {figure.run} - {figure.against}"
     if figure.kind == "difference":
@@ -47,18 +49,17 @@ def _cell(figure: Figure) -> Cell:
         return f"{value} ± {number(figure.deviation)}", ""
     if (p := figure.estimate.get("p")) is None:
         return value, ""
-    return value if value.startswith(
-        "-"
-    ) else f"+{value}", "p < 0.001" if p < 0.001 else f"p {p:.3f}"
+    signed = value if value.startswith("-") else f"+{value}"
+    return signed, "p < 0.001" if p < 0.001 else f"p {p:.3f}"
 
 
 def as_tables(figures: Sequence[Figure], columns: Sequence[Column], note: str) -> list[Table]:
-    tables = []
+    tables, one_run = [], len({figure.run for figure in figures if figure.kind == "run"}) == 1
     for kind, (title, meaning) in _TABLES.items():
         cells: defaultdict[str, dict[Column, Cell]] = defaultdict(dict)
         for figure in figures:
             if figure.kind == kind:
-                cells[_label(figure)][figure.column] = _cell(figure)
+                cells[_label(figure, one_run=one_run)][figure.column] = _cell(figure)
         shown = [column for column in columns if any(column in own for own in cells.values())]
         rows = [(label, [own.get(c, ("", "")) for c in shown]) for label, own in cells.items()]
         if rows:

@@ -74,6 +74,11 @@ def test_each_format_names_the_judges(evaluated, form, says):
     assert next(iter(evaluated.values()))["judged_by"]["coh2"]["id"] in shown
 
 
+def test_one_run_alone_has_rows_named_by_system(evaluated):
+    shown = cli("compare", next(iter(evaluated)), "--format=markdown").succeeded().out
+    assert "\n| people | " in shown
+
+
 def test_other_judges_and_other_posts_are_never_compared(evaluated, tmp_path):
     first = next(iter(evaluated))
     evaluate(first, "--tone-judge=packaged", "--out", tmp_path / "judge").succeeded()
