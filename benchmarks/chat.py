@@ -3,6 +3,7 @@
 import itertools
 from collections import Counter
 from functools import partial
+from statistics import median
 
 import torch
 
@@ -59,19 +60,20 @@ def against_transformers(bench):
 
 
 def long_chat(bench):
-    """The same few turns are timed after 10 turns of history, and after 100."""
-    bot, messages = Bot.load(), bench.messages(204)
+    """The last eight exchanges of a chat are timed. Nothing is cached for the first of them."""
+    bot, messages = Bot.load(protect=False), bench.messages(200)
     bot.reply("Hello.", 0.9)
-    for turns in (10, 100):
-        history = messages[: 2 * turns - 8]
+    for exchanges in (10, 100):
+        history = messages[: 2 * (exchanges - 8)]
 
         def turn(post, history=history):
             reply = bot.reply(post, 0.7, method="steer", history=history, seed=0, max_tokens=16)
             history += [post, reply.text]
 
-        first, *later = (seconds(partial(turn, post)) for post in messages[-4:])
+        first, *later = (seconds(partial(turn, post)) for post in messages[-8:])
         yield {
-            "turns": turns,
+            "exchanges": exchanges,
             "with nothing cached, s": round(first, 2),
-            "each next turn, s": round(sum(later) / len(later), 2),
+            "later, median s": round(median(later), 2),
+            "later, worst s": round(max(later), 2),
         }

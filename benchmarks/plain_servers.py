@@ -72,10 +72,10 @@ def upstream(port):
             await asyncio.sleep(0.04)
         yield "data: [DONE]\n\n"
 
-    async def answer(*asgi):
-        await StreamingResponse(events(), media_type="text/event-stream")(*asgi)
+    async def answer(scope, receive, send):
+        await StreamingResponse(events(), media_type="text/event-stream")(scope, receive, send)
 
-    uvicorn.run(answer, port=port, log_level="error", lifespan="off", interface="asgi3")
+    uvicorn.run(answer, port=port, log_level="error", lifespan="off")
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ PROMPT_TOKENS = 4096  # for the system prompt and the last message together
 HISTORY_TOKENS = 2048  # for the latest whole turns that fit
 _TOKENS_PER_TURN = 8  # an allowance for the template's own
 _CHARACTERS_PER_TOKEN = 32  # a longer text is known not to fit without being tokenised
-_TURNS_DROPPED_TOGETHER = 8
+_TURNS_DROPPED_TOGETHER = (32, 8)
 _BRACKETED = re.compile(r"<.+>|\[.+\]")
 
 
@@ -63,9 +63,8 @@ class ChatTemplate:
         while start and (size := self._size(history[start - 1]["content"], budget)) <= budget:
             start, budget = start - 1, budget - size
         # A start that moves only now and then keeps a long conversation's cache in use.
-        if len(history) - start > 2 * _TURNS_DROPPED_TOGETHER:
-            start += -start % _TURNS_DROPPED_TOGETHER
-        return history[start:]
+        together = next((n for n in _TURNS_DROPPED_TOGETHER if len(history) - start > 2 * n), 1)
+        return history[start + -start % together :]
 
     def _arranged(self, system: str, turns: list[Json]) -> list[Json]:
         """In the strict order of roles on which some templates insist."""

@@ -21,6 +21,7 @@ def _run(
     posts: Annotated[int, Option(help="Validation posts that judge each trial.")] = 300,
     gpus_per_trial: Annotated[float, Option(help="May be a fraction.")] = 0,
     floor: Annotated[list[str] | None, Option(help="key=value, as in max_commonest=0.1.")] = None,
+    config: Annotated[str | None, Option(help="A file of settings, for every trial.")] = None,
     assignments: Annotated[
         list[str] | None, Option("--set", help="key=value, for every trial.")
     ] = None,
@@ -40,7 +41,7 @@ def _run(
         {"posts": posts, "gpus_per_trial": gpus_per_trial, "promote": promote, "floors": floors}
     )
     plan = Plan.make(Run(run or user_data_path("senti-ray") / "run"), refresh=False)
-    result = run_sweep(sweep, plan, read_overrides(None, assignments or []), options, say)
+    result = run_sweep(sweep, plan, read_overrides(config, assignments or []), options, say)
     if as_json:
         print(json.dumps(result, ensure_ascii=False))
     else:

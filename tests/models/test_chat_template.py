@@ -55,6 +55,12 @@ def test_the_oldest_turns_are_dropped_several_at_a_time():
     assert len({text[:80] for text in texts}) <= 3
 
 
+def test_a_long_chat_of_short_turns_keeps_its_start_for_many_exchanges():
+    turns = [f"{i}: The zoo." for i in range(201)]
+    texts = [shown(messages(*turns[:n])) for n in range(169, 202, 2)]
+    assert "\n0: " not in texts[0] and len({text[:30] for text in texts}) == 2
+
+
 @pytest.mark.parametrize("given", [messages("x " * 10**6), messages("Hi", system="x " * 3000)])
 def test_a_message_or_system_prompt_past_the_limit_is_refused(given):
     with pytest.raises(SentiRayError, match="longer than the 4,096 tokens"):
