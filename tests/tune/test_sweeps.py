@@ -1,10 +1,13 @@
 import json
 import signal
 import sys
+from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 from running import cli, started, wait_for
 
+from senti_ray.errors import SentiRayError
 from senti_ray.store import Run
 from senti_ray.tune.command import main
 from senti_ray.tune.cyclegan_ratio import cyclegan_ratio
@@ -12,6 +15,9 @@ from senti_ray.tune.grid import any_settings
 from senti_ray.tune.rl_weights import rl_weights
 from senti_ray.tune.scoring import objective, pareto_front, shortfalls
 from senti_ray.tune.sweep import Floors
+from senti_ray.tune.trial import plan_with
+
+EXAMPLE = Path(__file__).parents[2] / "examples" / "cyclegan_as_published.yaml"
 
 
 def test_the_papers_rows_are_always_tried():
@@ -49,6 +55,16 @@ def test_a_trial_below_a_floor_loses_to_any_above_them():
 def test_a_mistake_gets_one_line(english_run, options, message):
     arguments = [english_run, "--method", "plug_and_play", *options.split()]
     assert message in cli(*arguments, entry=lambda: main(any_settings)).refusal()
+
+
+def test_a_file_of_settings_reaches_every_trial(english_run, monkeypatch):
+    swept = Mock(side_effect=SentiRayError("swept"))
+    monkeypatch.setattr("senti_ray.tune.driver.run_sweep", swept)
+    arguments = [english_run, "--config", EXAMPLE, "--set", "cyclegan.steps=7"]
+    assert "swept" in cli(*arguments, entry=lambda: main(cyclegan_ratio)).refusal()
+    _, plan, changes, *_ = swept.call_args.args
+    config = plan_with(plan, changes).config.cyclegan
+    assert (config.translator, config.steps) == ("seq2seq", 7)
 
 
 @pytest.mark.ray
