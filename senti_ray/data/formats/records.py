@@ -153,8 +153,13 @@ class Records:
 
     def _require_turns_in_lists(self) -> None:
         """One list cannot tell [name, text] from [post, reply], but a file of them can."""
-        columns = zip(*(cells for _, cells in self._lists), strict=False)
-        named = [sum(map(_may_be_name, cells)) > 0.9 * len(cells) for cells in columns]
+        if len({len(cells) for _, cells in self._lists}) > 1:
+            return  # records have one width, and conversations do not
+        # Where every list has the same word in one place, that is a greeting.
+        named = [
+            len(set(map(str, cells))) > 1 and sum(map(_may_be_name, cells)) > 0.9 * len(cells)
+            for cells in zip(*(cells for _, cells in self._lists), strict=True)
+        ]
         if any(named) and not all(named):
             number, cells = self._lists[0]
             raise SentiRayError(
