@@ -16,7 +16,7 @@ def _of_the_run(bench, bot):
         yield method, "reply", {"method": method, "sentiment": 0.1}, sizes
     many = bench.posts(3000)
     yield "score", "score", {}, (many[:300], many)
-    documents = [" ".join(many)[:size] for size in (1000, 10_000)]
+    documents = [" ".join(many)[:size] for size in (300, 3000)]  # the most that a server takes
     for method in [name for name in bot.catalog.rewriting if name != "tone"]:
         name = f"one document by {method}"
         yield name, "rewrite", {"method": method}, [[document] for document in documents]
